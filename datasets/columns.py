@@ -1,0 +1,78 @@
+"""Which column plays which role."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from cuebandit.datasets.errors import InputError, require_one_of
+
+ALIASES = {
+    "participant": ("participant_id", "subjID", "subject", "subject_id", "subj", "subj_idx", "ppt"),
+    "game": ("block", "problem"),
+    "choice": ("response",),
+    "reward": ("outcome", "feedback"),
+}
+
+
+def simplify(header: str) -> str:
+    """A header without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", header).casefold())
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The roles that a kind of data has, and the columns that the user named for them."""
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+    named: Mapping[str, str] = field(default_factory=dict)
+    extra: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for role in self.named:
+            require_one_of("role in --columns", role, self.required + self.optional)
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return self.required + self.optional + self.extra
+
+    def spellings(self, role: str) -> set[str]:
+        if role in self.named:
+            return {simplify(self.named[role])} - {""}
+        if role in self.extra:
+            return {simplify(role)}
+        taken = {simplify(name) for name in (*self.named.values(), *self.extra)}
+        return {simplify(name) for name in (role, *ALIASES.get(role, ()))} - taken
+
+    def recognised(self, headers: Sequence[str]) -> int:
+        """How many roles a row would fill if it were the header."""
+        names = {simplify(header) for header in headers}
+        return sum(bool(self.spellings(role) & names) for role in self.roles)
+
+    def locate(self, headers: Sequence[str], file: str, excused: Sequence[str]) -> dict[str, int]:
+        """The position of each role's column. `excused` roles may be absent."""
+        needed = {*self.required, *self.extra, *(r for r, name in self.named.items() if name)}
+        present = ", ".join(repr(header) for header in headers[:30] if header)
+        positions, problems = {}, []
+        for role in self.roles:
+            found = [i for i, name in enumerate(headers) if simplify(name) in self.spellings(role)]
+            literal = [i for i in found if headers[i] == self.named.get(role)]
+            found = literal or found
+            if len(found) == 1:
+                positions[role] = found[0]
+            elif found:
+                names = " and ".join(repr(headers[i]) for i in found)
+                problems.append(
+                    f"{file}: {names} could each be the {role} column. Which is it? "
+                    f"Say so with --columns {role}=NAME, or rename one."
+                )
+            elif role in needed and role not in excused:
+                hint = "" if role in self.extra else f", or name it with --columns {role}=NAME"
+                problems.append(
+                    f"{file}: no {self.named.get(role, role)!r} column among {present}. "
+                    f"Add it{hint}."
+                )
+        if problems:
+            raise InputError(*problems)
+        return positions

@@ -1,0 +1,203 @@
+"""Validated cue-search data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cuebandit.datasets import values
+from cuebandit.datasets.columns import Layout
+from cuebandit.datasets.errors import InputError
+from cuebandit.datasets.limits import MAX_CUES
+from cuebandit.datasets.source import Source
+from cuebandit.datasets.table import Input, Table, read_table
+
+REQUIRED = ("participant", "trial", "cue", "position", "value_a", "value_b", "correct")
+OPTIONAL = ("environment",)
+
+
+@dataclass(frozen=True)
+class CueData:
+    """A sequence of searches for each participant in each environment.
+
+    A sequence has dimensions trial × cue: `position` (from 1; NaN if unopened), `seen` (both
+    values were), `differs` (seen, and they differ), `valid` (differs, and favours the right one).
+    """
+
+    sequences: dict[tuple[str, str], xr.Dataset]
+    traits: pd.DataFrame
+    source: Source
+    truth: dict[tuple[str, str, str], float] = field(default_factory=dict)  # environment, cue, v|d
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        return pd.DataFrame(list(self.sequences), columns=["participant", "environment"])
+
+    def sequence(self, participant: str, environment: str | None = None) -> xr.Dataset:
+        found = [
+            sequence
+            for (person, place), sequence in self.sequences.items()
+            if person == str(participant) and environment in (None, place)
+        ]
+        if len(found) != 1:
+            raise InputError(
+                f"{len(found)} sequences match participant {participant!r} and environment "
+                f"{environment!r}. Name a row of `data.cells`."
+            )
+        return found[0]
+
+    def cue_rates(self) -> pd.DataFrame:
+        """For each environment and cue: how often it was opened, differed and was right."""
+        totals = pd.concat(
+            pd.DataFrame(
+                {name: sequence[name].values.sum(0) for name in ("seen", "differs", "valid")}
+            ).assign(
+                environment=environment,
+                cue=sequence["cue"].values,
+                trials=sequence.sizes["trial"],
+                opened=np.isfinite(sequence["position"].values).sum(0),
+            )
+            for (_, environment), sequence in self.sequences.items()
+        )
+        total = totals.groupby(["environment", "cue"], sort=False).sum()
+        rates = {
+            "opened": total["opened"] / total["trials"],
+            "discrimination_rate": total["differs"] / total["seen"],
+            "hit_rate": total["valid"] / total["differs"],
+        }
+        return pd.DataFrame(rates).reset_index()
+
+
+def read_cue_search(
+    data: Input,
+    *,
+    columns: Mapping[str, str] | None = None,
+    by: Sequence[str] = (),
+    predictor: str | None = None,
+) -> CueData:
+    """Read a row per trial × cue. A cue with no row on a trial was not opened."""
+    described = [predictor] if predictor else []
+    extra = tuple(dict.fromkeys([*by, *described]))
+    table = read_table(data, Layout(REQUIRED, OPTIONAL, columns or {}, extra))
+    participant = values.identifiers(table, "participant")
+    environment = values.labels(table, "environment")
+    for name in by:
+        level = np.asarray(values.labels(table, name), object)
+        environment = pd.Categorical(np.asarray(environment, object) + " / " + level)
+    rows = pd.DataFrame(
+        {
+            "participant": participant,
+            "environment": environment,
+            "trial": values.whole_numbers(table, "trial"),
+            "cue": values.labels(table, "cue"),
+        }
+    )
+    traits = values.traits(table, participant, described)
+    rows = rows.assign(**_searches(table, rows))
+    cues = {
+        name: cue.cat.remove_unused_categories().cat.categories
+        for name, cue in rows.groupby("environment", observed=True)["cue"]
+    }
+    for name, labels in cues.items():
+        if not 2 <= len(labels) <= MAX_CUES:
+            raise InputError(
+                f"{table.name}: environment {name!r} has {len(labels):,} cues, and the limits "
+                f"are 2 to {MAX_CUES}. Check the cue column, or name it with --columns cue=NAME."
+            )
+    _question_cues(table, rows)
+    sequences = {
+        key: _sequence(own, cues[key[1]])
+        for key, own in rows.groupby(["participant", "environment"], observed=True)
+    }
+    for key, sequence in list(sequences.items()):
+        if np.isnan(sequence["position"].values).all():
+            table.notes.append(f"Left out, with no cue ever opened: {' in '.join(key)}.")
+            del sequences[key]
+    if not sequences:
+        raise InputError(f"{table.name}: every position is empty. Give the order of opening.")
+    return CueData(sequences, traits, table.source(columns=columns, by=by))
+
+
+def _searches(table: Table, rows: pd.DataFrame) -> dict[str, np.ndarray]:
+    unopened = values.is_blank(table, "position")
+    position = values.whole_numbers(table, "position", skip=unopened)
+    hidden_a, hidden_b = values.is_blank(table, "value_a"), values.is_blank(table, "value_b")
+    a, b = values.binary(table, "value_a", hidden_a), values.binary(table, "value_b", hidden_b)
+    correct = table.convert("correct", values.label_key)
+    table.complain(
+        ~np.isin(correct, ("a", "b")), "correct", "is unknown", "Write a or b: the right option."
+    )
+    table.stop_on_problems()
+
+    trial = values.group_numbers(*(rows[c].array for c in ("participant", "environment", "trial")))
+    repeated = values.repeats(trial, rows["cue"].array.codes)
+    table.complain(repeated, "cue", "is repeated within its trial", "Delete the repeated row.")
+    table.complain(
+        values.repeats(trial, np.where(unopened, -1, position)) & ~unopened & ~repeated,
+        "position",
+        "is held by two cues of one trial",
+        "Give each opened cue its own position, and leave it empty for the others.",
+    )
+    first = values.per_group(np.where(unopened, np.nan, position), trial, "min")
+    if (values.per_group(first, table.file.codes, "max")[first == 0] > 0).any():
+        table.complain(
+            (position == 0) & ~unopened,
+            "position",
+            "occurs on only some trials",
+            "If it means unopened, leave it empty; otherwise number every trial alike.",
+        )
+    a_is_right = correct == "a"
+    table.complain(
+        a_is_right != values.per_group(a_is_right, trial, "first"),
+        "correct",
+        "differs from the trial's other rows",
+        "Give one right option per trial.",
+    )
+    table.complain(
+        ~unopened & hidden_a & hidden_b,
+        "position",
+        "says the cue was opened, but both values are empty",
+        "Fill in what was seen, or empty the position.",
+    )
+    table.stop_on_problems()
+    if (unopened & ~(hidden_a & hidden_b)).any():
+        table.notes.append("Some unopened cues have values. They count as unseen.")
+    seen = ~unopened & ~hidden_a & ~hidden_b
+    return {
+        "position": pd.Series(position).mask(unopened).groupby(trial).rank().to_numpy(),
+        "seen": seen,
+        "differs": seen & (a != b),
+        "valid": seen & (a != b) & (a == a_is_right),
+    }
+
+
+def _question_cues(table: Table, rows: pd.DataFrame) -> None:
+    """Where files list every cue on every trial, a cue listed once is a slip of the keyboard."""
+    place = rows["environment"].array.codes
+    listed = values.per_group(place, values.group_numbers(place, rows["cue"].array), "size")
+    if rows["position"].isna().any():
+        table.complain(
+            listed < 0.1 * values.per_group(listed, place, "max"),
+            "cue",
+            "is listed on very few trials",
+            "Correct the label, or list the cue on every trial of its environment.",
+        )
+    table.stop_on_problems()
+
+
+def _sequence(rows: pd.DataFrame, cues: pd.Index) -> xr.Dataset:
+    trials, trial = np.unique(rows["trial"], return_inverse=True)
+    cue = cues.get_indexer(rows["cue"])
+    variables = {}
+    for name, absent in {
+        "position": np.nan,
+        "seen": False,
+        "differs": False,
+        "valid": False,
+    }.items():
+        grid = np.full((len(trials), len(cues)), absent)
+        grid[trial, cue] = rows[name]
+        variables[name] = (("trial", "cue"), grid)
+    return xr.Dataset(variables, {"trial": np.arange(1, len(trials) + 1), "cue": list(cues)})

@@ -1,0 +1,25 @@
+"""Where data came from, and how it was understood."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+SIMULATED = "simulated"
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    checksum: str
+    simulated: bool = False
+    citation: str = ""
+    notes: list[str] = field(default_factory=list)
+    options: dict[str, object] = field(default_factory=dict)  # those given for reading
+
+    @classmethod
+    def of_simulation(cls, name: str, *recipe: object) -> "Source":
+        return cls(f"{SIMULATED}-{name}", hashlib.sha256(repr(recipe).encode()).hexdigest(), True)
+
+
+def simulated_ids(people: int) -> list[str]:
+    """Ids that keep saying "simulated" wherever a row or a file travels."""
+    return [f"{SIMULATED}-{number:0{len(str(people))}}" for number in range(1, people + 1)]

@@ -1,0 +1,122 @@
+"""Numbers, labels and yes/no values as people write them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from cuebandit.datasets.table import Table, constant
+
+UNKNOWN_ENVIRONMENT = "unknown"
+BLANKS = {"", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "."}
+TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+
+
+def number(text: str) -> float:
+    text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    try:
+        # Three digits after a comma could be thousands, so that form is left unparsed.
+        value = float(re.sub(r",(\d\d?)$", r".\1", text))
+    except ValueError:
+        return math.nan
+    return value if math.isfinite(value) else math.nan
+
+
+def label_key(text: str) -> str:
+    """What makes two labels the same: `Left` and `left`, `1` and `1.0`."""
+    value = number(text)
+    return unicodedata.normalize("NFKC", text).casefold() if math.isnan(value) else f"{value:.15g}"
+
+
+def natural_order(label: str) -> tuple[list[int | str], str]:
+    parts = re.split(r"(\d+)", label.casefold())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)], label
+
+
+def is_blank(table: Table, role: str) -> np.ndarray:
+    return table.convert(role, lambda text: text.casefold() in BLANKS)
+
+
+def identifiers(table: Table, role: str) -> pd.Categorical:
+    """Ids exactly as typed: `007` is not `7`, `a` is not `A`, and `NA` is a person."""
+    column = table.text[role].array
+    table.complain(column == "", role, "is empty", "Fill it in on every row.")
+    return column.reorder_categories(sorted(column.categories, key=natural_order))
+
+
+def labels(
+    table: Table,
+    role: str,
+    spellings: Mapping[str, str] | None = None,
+    skip: np.ndarray | None = None,
+) -> pd.Categorical:
+    """Labels in natural order, each in its commonest spelling unless `spellings` has one."""
+    if role not in table:
+        return constant(UNKNOWN_ENVIRONMENT, len(table.row))
+    column = table.text[role]
+    if skip is not None:
+        column = column.mask(skip).cat.remove_unused_categories()
+    table.complain((column == "").to_numpy(), role, "is empty", "Fill it in on every row.")
+    shown = dict(spellings or {})
+    counts = column.value_counts()
+    for text in sorted(counts.index, key=lambda text: (-counts[text], text)):
+        key = label_key(text)
+        shown.setdefault(key, text if math.isnan(number(text)) else key)
+    names = [shown[label_key(text)] for text in column.cat.categories]
+    first = list(dict.fromkeys((spellings or {}).values()))
+    order = [name for name in first if name in names]
+    order += sorted(set(names) - set(first), key=natural_order)
+    codes = np.append(pd.Index(order).get_indexer(names), -1)
+    return pd.Categorical.from_codes(codes[column.cat.codes], order)
+
+
+def whole_numbers(table: Table, role: str, skip: np.ndarray | None = None) -> np.ndarray:
+    values = table.convert(role, number)
+    good = (values >= 0) & (values < 2**53) & (values == np.round(values))
+    bad = ~good if skip is None else ~good & ~skip
+    table.complain(bad, role, "is not a whole number", "Count from 0 or from 1.")
+    return np.where(good, values, 0).astype(np.int64)
+
+
+def binary(table: Table, role: str, skip: np.ndarray) -> np.ndarray:
+    """True for 1, +1, true or yes."""
+    values = table.convert(role, lambda text: TRUTH.get(text.casefold(), number(text)))
+    remedy = "Code it as 0/1, true/false or -1/+1."
+    table.complain(~np.isin(values, (-1, 0, 1)) & ~skip, role, "is not binary", remedy)
+    zero, negative = (values == 0) & ~skip, (values == -1) & ~skip
+    if zero.any() and negative.any():
+        rarer = min(negative, zero, key=np.sum)
+        table.complain(rarer, role, "is not binary: the column mixes -1 and 0", remedy)
+    return values == 1
+
+
+def group_numbers(*keys: np.ndarray | pd.Categorical) -> np.ndarray:
+    """Number the distinct combinations of keys, in sorted order."""
+    frame = pd.DataFrame(dict(enumerate(keys)))
+    return frame.groupby(list(frame), observed=True).ngroup().to_numpy()
+
+
+def per_group(values: np.ndarray, group: np.ndarray, how: str) -> np.ndarray:
+    """Each row's group minimum, maximum, first value and so on."""
+    return pd.Series(values).groupby(group).transform(how).to_numpy()
+
+
+def repeats(*keys: np.ndarray) -> np.ndarray:
+    return pd.DataFrame(dict(enumerate(keys))).duplicated().to_numpy()
+
+
+def traits(table: Table, participant: pd.Categorical, roles: Sequence[str]) -> pd.DataFrame:
+    """Columns that describe a person: numbers if all are, otherwise group labels."""
+    first_rows = np.unique(participant.codes, return_index=True)[1]
+    columns = {}
+    for role in roles:
+        values, numbers = labels(table, role), table.convert(role, number)
+        differs = values.codes != per_group(values.codes, participant.codes, "first")
+        table.complain(differs, role, "varies within a participant", "Give each person one value.")
+        if len(set(numbers[~np.isnan(numbers)])) > 2 or np.isnan(numbers).mean() < 0.5:
+            table.complain(np.isnan(numbers), role, "is not a number", "Give everyone a value.")
+        columns[role] = np.asarray(values if np.isnan(numbers).any() else numbers)[first_rows]
+    return pd.DataFrame(columns, index=pd.Index(participant.categories, name="participant"))
