@@ -1,0 +1,1 @@
+"""What is assumed: heuristics, learners, and playing them forward."""
