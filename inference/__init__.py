@@ -1,0 +1,1 @@
+"""What is computed: posteriors, scores, comparisons, and the saved result."""

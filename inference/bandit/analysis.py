@@ -1,0 +1,179 @@
+"""The whole bandit analysis, from validated data to a result."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+
+import numpy as np
+import pandas as pd
+
+from cuebandit.datasets.bandit import BanditData
+from cuebandit.datasets.errors import InputError, require_between, require_one_of
+from cuebandit.inference.bandit import against_optimal, comparison
+from cuebandit.inference.bandit.checks import stay_check
+from cuebandit.inference.bandit.fit import Fit, Settings, fit_model, scores_only
+from cuebandit.inference.bandit.nuts import EXACT, NUTS
+from cuebandit.inference.bandit.table1 import table1
+from cuebandit.inference.common import Progress, quiet
+from cuebandit.inference.result import Result, describe_run
+from cuebandit.models.bandit.heuristic import Heuristic
+from cuebandit.models.bandit.history import tasks
+from cuebandit.models.bandit.selection import check_model, reads_untried
+
+MAX_CELLS = 20_000  # the draws of every cell are held in memory
+MAX_CELL_TRIALS = 500_000
+
+
+def analyse(
+    data: BanditData,
+    models: Sequence[Heuristic],
+    settings: Settings,
+    optimal_player: bool = False,
+    progress: Progress = quiet,
+) -> Result:
+    """With `optimal_player`, the data are themselves optimal play and need no judging."""
+    _check_request(data, settings)
+    models, left_out = applicable(models, data)
+    fits = {model.name: fit_model(model, data, settings, progress) for model in models}
+    ranked = [model for model in models if model.ranked] or models
+    tables = {"cells": data.sizes()} | _gather(data, fits)
+    tables |= _compare(data, ranked, fits, tables["scores"], settings, progress)
+
+    plays = against_optimal.optimal_plays(data, settings)
+    if optimal_player:
+        ours = tables["parameters"]
+    else:
+        tables |= against_optimal.fitted_to_optimal(models, plays, progress)
+        ours = tables.get("optimal_parameters", pd.DataFrame())
+        people = tables["participants"]
+        described = set(people["participant"][people["beats_guessing"]])
+        judged, by_row = against_optimal.judge_cells(
+            data, plays, described, settings.seed, progress
+        )
+        tables |= {name: _labelled(data, table) for name, table in judged.items() if len(table)}
+        tables["trials"] = _trials(data, fits, by_row)
+    tables["table1"] = table1(models, plays, ours)
+
+    run = describe_run(
+        "fit-optimal" if optimal_player else "fit-human", data.source, asdict(settings)
+    )
+    run |= {
+        "arms": data.arms,
+        "conditions": list(data.conditions),
+        "environments": data.environments,
+        "other_untried": _other_untried(settings),
+        "left_out": left_out,
+        "models": {model.name: _describe(model, model in ranked) for model in models},
+    }
+    tables = {name: table for name, table in tables.items() if len(table)}
+    return Result(run, tables, {name: fit.tree for name, fit in fits.items()})
+
+
+def _check_request(data: BanditData, settings: Settings) -> None:
+    require_one_of("method", settings.method, (NUTS, EXACT))
+    require_between("The untried arm's value", settings.untried, 0, 1)
+    require_between("The seed", settings.seed, 0, 2**63)
+    cells, longest = len(data.cells), data.cells["horizon"].max()
+    if cells > MAX_CELLS or cells * longest > MAX_CELL_TRIALS:
+        raise InputError(
+            f"{cells:,} cells (participant × condition) of up to {longest} trials a game is past "
+            f"the limit of {MAX_CELLS:,} cells, and {MAX_CELL_TRIALS:,} for cells × horizon. "
+            "Split the data by participant."
+        )
+
+
+def applicable(
+    models: Sequence[Heuristic], data: BanditData
+) -> tuple[list[Heuristic], dict[str, str]]:
+    """The models that apply to every cell, and the reason why each other one does not."""
+    distinct = list(dict.fromkeys(tasks(data)))
+    reasons = {
+        m.name: r for m in models if (r := next(filter(None, map(m.obstacle, distinct)), None))
+    }
+    kept = [model for model in models if model.name not in reasons]
+    if not kept:
+        name, reason = next(iter(reasons.items()))
+        raise InputError(f"{name} can't be fitted: {reason}. Choose others with --models.")
+    for model in kept:
+        check_model(model, distinct[0])
+    return kept, reasons
+
+
+def _labelled(data: BanditData, table: pd.DataFrame) -> pd.DataFrame:
+    """Swap the `cell` index for the cell's own labels."""
+    table = table.sort_values("cell", kind="stable", ignore_index=True)
+    return data.cells.iloc[table["cell"]].reset_index(drop=True).join(table.drop(columns="cell"))
+
+
+def _stack(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
+
+
+def _gather(data: BanditData, fits: Mapping[str, Fit]) -> dict[str, pd.DataFrame]:
+    tables = {}
+    for name in ("parameters", "scores", "exploiting"):
+        if parts := {model: t for model, fit in fits.items() if len(t := getattr(fit, name))}:
+            tables[name] = _labelled(data, _stack(parts))
+    for name, groups in (("stays", data.cells), ("stays_by_condition", data.conditions)):
+        tables[name] = _stack({model: stay_check(fit.tree, groups) for model, fit in fits.items()})
+    return tables
+
+
+def _other_untried(settings: Settings) -> float:
+    return 0.0 if settings.untried == 0.5 else 0.5
+
+
+def _compare(
+    data: BanditData,
+    ranked: Sequence[Heuristic],
+    fits: Mapping[str, Fit],
+    scores: pd.DataFrame,
+    settings: Settings,
+    progress: Progress,
+) -> dict[str, pd.DataFrame]:
+    compared = comparison.by_participant(scores, [model.name for model in ranked])
+    guessing = -np.log(len(data.arms)) * data.sizes().groupby("participant")["trials"].sum()
+    people = comparison.winners(compared, guessing)
+
+    other, rescored = replace(settings, untried=_other_untried(settings)), {}
+    for done, model in enumerate(ranked, start=1):
+        changes = reads_untried(model, tasks(data)[0])
+        rescored[model.name] = (
+            scores_only(model, data, other) if changes else fits[model.name].scores
+        )
+        progress("untried-arm convention", done / len(ranked))
+    otherwise = _labelled(data, _stack(rescored))
+    for column, score in (("best_model", "log_evidence"), ("best_by_agreement", "agreement")):
+        people[f"{column}_other_untried"] = people["participant"].map(
+            comparison.best_by(otherwise, score)
+        )
+
+    if settings.loo:
+        games = _labelled(data, _stack({model.name: fits[model.name].games for model in ranked}))
+        compared = compared.merge(comparison.cross_validation(games), how="left")
+        people["best_by_loo"] = people["participant"].map(comparison.best_by(games, "elpd"))
+    return {"comparison": compared, "participants": people}
+
+
+def _trials(data: BanditData, fits: Mapping[str, Fit], by_row: pd.DataFrame) -> pd.DataFrame:
+    table = data.to_frame().join(by_row)
+    horizons = data.cells["horizon"].to_numpy()
+    place = (
+        (np.cumsum(horizons) - horizons)[data.trials["cell"].values] + table["trial"].to_numpy() - 1
+    )
+    for name, fit in fits.items():
+        table[f"p_choice_{name}"] = fit.choice_probability
+        if len(fit.exploiting):
+            table[f"p_exploit_{name}"] = fit.exploiting["probability"].to_numpy(np.float32)[place]
+    return table
+
+
+def _describe(model: Heuristic, ranked: bool) -> dict[str, object]:
+    """What reports need to know of a model, so that they can be rebuilt without its code."""
+    return {
+        "label": model.label or model.name,
+        "description": model.description,
+        "priors": {name: str(prior) for name, prior in model.priors.items()},
+        "continuous": list(model.continuous),
+        "per_trial": model.per_trial,
+        "ranked": ranked,
+    }

@@ -1,0 +1,109 @@
+"""NUTS on the collapsed graph, with every cell checked and, where it fails, mended."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cuebandit.inference.bandit import exact
+from cuebandit.inference.bandit.exact import Weighted
+from cuebandit.inference.bandit.importance import importance_sample
+from cuebandit.inference.common import CHAINS, DRAWS, generator
+from cuebandit.inference.sampler import MAX_R_HAT, Effort, Sampler, diagnose
+from cuebandit.models.bandit.collapse import Collapsed
+from cuebandit.models.bandit.heuristic import Heuristic
+
+MIN_ESS = 1000
+MAX_Z = 5.0  # Monte Carlo standard errors from the reference
+BATCH = 64
+EFFORTS = (Effort(400, 0.85), Effort(1000, 0.97, thin=3), Effort(2000, 0.995, thin=10))
+
+NUTS, EXACT, MENDED, UNRELIABLE = "nuts", "exact", "exact (NUTS failed)", "unreliable"
+
+
+@dataclass(frozen=True)
+class CellPosterior:
+    draws: dict[str, np.ndarray]  # continuous parameters, (chain × draw,)
+    reference: Weighted  # the grid, or an importance sample
+    method: str
+    diagnostics: dict[str, dict[str, float]] = field(default_factory=dict)
+
+
+def exact_posterior(
+    model: Heuristic, cell: Collapsed, rng: np.random.Generator, method: str = EXACT
+) -> CellPosterior:
+    grid = exact.integrate(model, cell)
+    return CellPosterior(grid.draw(model, CHAINS * DRAWS, rng), grid, method)
+
+
+class Nuts:
+    """Samples cells in batches of one size, so that the graph compiles once.
+
+    Cells that no grid can check go one at a time: each then has its own step size and its own
+    count of divergences, and can be refitted alone.
+    """
+
+    def __init__(self, model: Heuristic, cells: int, seed: int) -> None:
+        self.model, self.seed = model, seed
+        self.size = -(-cells // -(-cells // BATCH)) if exact.reaches(model) else 1
+        self.sampler: Sampler | None = None
+
+    def posteriors(self, cells: Sequence[Collapsed], label: str) -> list[CellPosterior]:
+        from cuebandit.models.bandit.graphs import collapsed_model, pack
+
+        model, rng = self.model, generator(self.seed, self.model.name, "nuts", label)
+        packed = pack([*cells, *[cells[0]] * (self.size - len(cells))])
+        self.sampler = self.sampler or Sampler(collapsed_model(model, packed), [*model.continuous])
+        for effort in EFFORTS:
+            trace = self.sampler.sample(effort, rng, packed)
+            if trace.divergences and effort is not EFFORTS[-1]:
+                continue
+            found = list(self._check(cells, trace.draws, trace.divergences > 0, rng))
+            if all(posterior.method != UNRELIABLE for posterior in found):
+                break
+        return found
+
+    def _check(
+        self,
+        cells: Sequence[Collapsed],
+        batch: dict[str, np.ndarray],
+        diverged: bool,
+        rng: np.random.Generator,
+    ) -> Iterator[CellPosterior]:
+        model = self.model
+        for index, cell in enumerate(cells):
+            diagnostics = {name: diagnose(x[..., index]) for name, x in batch.items()}
+            draws = {name: x[..., index].ravel() for name, x in batch.items()}
+            reference: Weighted
+            if exact.reaches(model):
+                reference = exact.integrate(model, cell)
+            else:
+                reference = importance_sample(model, cell, draws, rng)
+            if not diverged and passes(draws, diagnostics, reference):
+                yield CellPosterior(draws, reference, NUTS, diagnostics)
+            elif exact.reaches(model):
+                yield exact_posterior(model, cell, rng, MENDED)
+            else:
+                yield CellPosterior(draws, reference, UNRELIABLE, diagnostics)
+
+
+def passes(
+    draws: dict[str, np.ndarray], diagnostics: dict[str, dict[str, float]], reference: Weighted
+) -> bool:
+    """Converged, with the reference's mean and variance to within Monte Carlo error."""
+    weights = reference.weights
+    for name, values in draws.items():
+        r_hat, ess = diagnostics[name]["r_hat"], diagnostics[name]["ess"]
+        if not (r_hat <= MAX_R_HAT and ess >= MIN_ESS):
+            return False
+        centre = weights @ reference.points[name]
+        for power in (1, 2):
+            moment = (reference.points[name] - centre) ** power
+            spread = (moment - weights @ moment) ** 2
+            # Antithetic chains help the mean, not the variance, which gets the floor's ESS.
+            error = weights @ spread / (ess if power == 1 else MIN_ESS)
+            if reference.log_evidence_se:
+                error += weights**2 @ spread
+            if abs(np.mean((values - centre) ** power) - weights @ moment) > MAX_Z * np.sqrt(error):
+                return False
+    return True

@@ -1,0 +1,111 @@
+"""What an analysis returns, and the files that it is saved as."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+import xarray as xr
+
+from cuebandit.datasets.errors import InputError
+from cuebandit.datasets.source import Source
+
+FORMAT = 1
+PACKAGES = (
+    "cuebandit",
+    "pymc",
+    "pytensor",
+    "nutpie",
+    "arviz",
+    "numpy",
+    "scipy",
+    "pandas",
+    "xarray",
+)
+
+
+@dataclass(repr=False)
+class Result:
+    """`tables` are data frames, also reachable as attributes; `posterior` holds DataTrees."""
+
+    run: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
+    posterior: dict[str, xr.DataTree]
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        tables = self.__dict__.get("tables", {})
+        if name not in tables:
+            raise AttributeError(f"No table {name!r}. This result has: {', '.join(tables)}.")
+        return tables[name]
+
+    def write(self, folder: Path) -> None:
+        """CSV is for people. The Parquet copies keep types and every digit, for `read`."""
+        (folder / "tables").mkdir()
+        for name, table in self.tables.items():
+            table.to_parquet(folder / "tables" / f"{name}.parquet", index=False)
+            spreadsheet_safe(table).to_csv(folder / f"{name}.csv", index=False)
+        for name, tree in self.posterior.items():
+            (folder / "posterior").mkdir(exist_ok=True)
+            # Built in memory: HDF5 can crash the process when a disk fills under it.
+            (folder / "posterior" / f"{name}.nc").write_bytes(tree.to_netcdf(engine="h5netcdf"))
+        contents = {"tables": list(self.tables), "posteriors": list(self.posterior)}
+        write_run(folder, self.run | contents)
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        run = read_run(folder)
+        if run is None:
+            raise InputError(f"{folder} holds no cuebandit results. Name the folder with run.json.")
+        if run["format"] > FORMAT:
+            raise InputError(f"{folder} was saved by a later cuebandit. Upgrade to open it.")
+        try:
+            tables = {n: pd.read_parquet(folder / "tables" / f"{n}.parquet") for n in run["tables"]}
+            trees = {
+                name: xr.load_datatree(folder / "posterior" / f"{name}.nc", engine="h5netcdf")
+                for name in run["posteriors"]
+            }
+        except (OSError, ValueError) as error:
+            raise InputError(f"{folder} is damaged ({error}). Run the analysis again.") from error
+        return cls(run, tables, trees)
+
+
+def describe_run(command: str, source: Source, options: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "program": "cuebandit",
+        "format": FORMAT,
+        "command": command,
+        "input": asdict(source),
+        "seed": options["seed"],
+        "options": dict(options),
+        "versions": {package: version(package) for package in PACKAGES},
+    }
+
+
+def write_run(folder: Path, run: Mapping[str, Any]) -> None:
+    text = json.dumps(run, indent=2, ensure_ascii=False, default=str)
+    (folder / "run.json").write_text(text + "\n", encoding="utf-8")
+
+
+def read_run(folder: Path) -> dict[str, Any] | None:
+    """The folder's run.json, if it is one of ours."""
+    try:
+        run = json.loads((folder / "run.json").read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        return None
+    return run if isinstance(run, dict) and run.get("program") == "cuebandit" else None
+
+
+def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+
+    def guard(text: object) -> object:
+        risky = isinstance(text, str) and re.match(r"[=@]|[+-](?![\d.]*$)", text)
+        return f"'{text}" if risky else text
+
+    texts = table.select_dtypes(exclude=["number", "bool"])
+    guarded = {name: column.astype("category").map(guard) for name, column in texts.items()}
+    return table.assign(**guarded).rename(columns=guard)
