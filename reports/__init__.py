@@ -1,0 +1,1 @@
+"""What is shown: figures, pages and wording. No statistics are computed here."""

@@ -1,0 +1,42 @@
+"""The summary that a command prints."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from cuebandit.inference.result import Result
+from cuebandit.reports import pages
+from cuebandit.reports.text import Table
+
+MAX_ROWS = 60
+
+
+def show(result: Result) -> None:
+    # Markup is off: ids and labels are the user's text.
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = max(console.width, 110)
+    source = result.run["input"]
+    console.print(pages.title(result), style="bold")
+    for line in filter(None, [source["citation"], *source["notes"]]):
+        console.print(line, style="dim", soft_wrap=True)
+    for table in pages.headline(result):
+        print_table(console, table)
+    console.print()
+    for sentence in pages.findings(result):
+        console.print(f"• {sentence}", soft_wrap=True)
+
+
+def print_table(console: Console, table: Table) -> None:
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for name in table.rows:
+        grid.add_column(Text(str(name)), overflow="fold")
+    for row in table.rows.head(MAX_ROWS).itertuples(index=False):
+        grid.add_row(*(Text(str(cell)) for cell in row))
+    console.print(f"\n{table.title}", style="bold")
+    console.print(grid)
+    if len(table.rows) > MAX_ROWS:
+        console.print(f"… and {len(table.rows) - MAX_ROWS:,} more rows in the result folder.")
+    if table.note:
+        console.print(table.note, style="dim")

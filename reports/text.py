@@ -1,0 +1,51 @@
+"""Numbers and lists as words."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table of finished text, for the terminal or a page."""
+
+    title: str
+    rows: pd.DataFrame
+    note: str = ""
+    links: dict[str, str] = field(default_factory=dict)  # for the first column
+
+
+def number(value: float, digits: int = 2) -> str:
+    return "–" if math.isnan(value) else f"{round(value, digits) + 0:,.{digits}f}"
+
+
+def interval(mean: float, lower: float, upper: float, digits: int = 2) -> str:
+    if math.isnan(lower):
+        return number(mean, digits)
+    return f"{number(mean, digits)} [{number(lower, digits)}, {number(upper, digits)}]"
+
+
+def probability(value: float) -> str:
+    return ">0.99" if value > 0.99 else "<0.01" if value < 0.01 else number(value)
+
+
+def count(amount: int, noun: str, plural: str = "") -> str:
+    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
+
+
+def people(amount: int) -> str:
+    return count(amount, "person", "people")
+
+
+def listed(items: Iterable[str], most: int = 12) -> str:
+    words = list(items)
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def tally(labels: pd.Series) -> str:
+    """`A for 3 and B for 1`"""
+    return listed(f"{label} for {n:,}" for label, n in labels.value_counts().items())

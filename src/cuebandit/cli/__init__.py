@@ -1,0 +1,104 @@
+"""The command line. Commands import what they need when run, so that --help is instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from cuebandit.cli import options as o
+from cuebandit.datasets.errors import InputError
+from cuebandit.datasets.source import Source
+
+app = typer.Typer(
+    help="Bayesian models of how people explore bandits and search cues.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def fit_human(
+    data: o.Data = None,
+    out: o.Out = None,
+    models: o.Models = "paper",
+    method: o.Method = "nuts",
+    seed: o.Seed = 0,
+    no_report: o.NoReport = False,
+    untried: o.Untried = 0.0,
+    prior: o.Priors = None,
+    loo: Annotated[
+        bool | None,
+        typer.Option(help="Leave-one-game-out cross-validation. On if going past the paper's six."),
+    ] = None,
+    environment: o.Environments = None,
+    columns: o.Columns = None,
+    horizon: o.Horizon = None,
+    arms: o.Arms = None,
+    by: o.By = None,
+) -> None:
+    """Fit bandit models to each participant, and compare them with optimal play."""
+    from cuebandit import bandit
+    from cuebandit.cli.running import default_folder, run
+    from cuebandit.data import bandit_data
+
+    reading = o.reading(columns, by, horizon, arms, environment)
+    read = bandit_data(o.data(data), seed=seed, **reading)
+    run(
+        lambda progress: bandit.fit_human(
+            read,
+            models=models,
+            method=method,
+            seed=seed,
+            untried=untried,
+            priors=o.priors(prior),
+            loo=loo,
+            progress=progress,
+        ),
+        out or default_folder(read.source),
+        not no_report,
+    )
+
+
+@app.command()
+def fit_optimal(
+    games: Annotated[int, typer.Option(help="Games per condition.")] = 10_000,
+    out: o.Out = None,
+    models: o.Models = "paper",
+    method: o.Method = "nuts",
+    seed: o.Seed = 0,
+    no_report: o.NoReport = False,
+    untried: o.Untried = 0.0,
+    prior: o.Priors = None,
+    environment: o.Environments = None,
+    horizons: o.Horizons = "8,16",
+    arms: o.ArmCount = 2,
+) -> None:
+    """Fit bandit models to simulated optimal play, and print the paper's Table 1 beside ours."""
+    from cuebandit import bandit
+    from cuebandit.cli.running import default_folder, run
+
+    design = o.design(environment, horizons, arms)
+    run(
+        lambda progress: bandit.fit_optimal(
+            games,
+            models=models,
+            method=method,
+            seed=seed,
+            untried=untried,
+            priors=o.priors(prior),
+            progress=progress,
+            **design,
+        ),
+        out or default_folder(Source.of_simulation("optimal-play", games, design, seed)),
+        not no_report,
+    )
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error}. Mend that and run again. Earlier results are untouched.")

@@ -1,0 +1,112 @@
+"""Command-line options, and their text turned into Python arguments."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from cuebandit.datasets.errors import InputError
+
+READING = "Reading the data"
+
+Data = Annotated[
+    list[str] | None,
+    Argument(help="Files, a folder or a public set. Without it, a simulated cohort."),
+]
+Out = Annotated[Path | None, Option(help="The result folder. By default, one under results/.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same tables.")]
+NoReport = Annotated[bool, Option("--no-report", help="Write tables and posteriors, but no pages.")]
+Models = Annotated[str, Option(help="paper, all, or names and .py files with commas between.")]
+Method = Annotated[str, Option(help="nuts or exact.")]
+Untried = Annotated[float, Option(help="The success rate that an untried arm is taken to have.")]
+Priors = Annotated[list[str] | None, Option(help="Override a prior: 'wsls.gamma=beta(2,2)'.")]
+Environments = Annotated[
+    list[str] | None, Option(help="An environment's Beta distribution of reward rates: hard=1,3.")
+]
+Horizons = Annotated[str, Option(help="Trials per game, with commas between.")]
+ArmCount = Annotated[int, Option(help="The number of arms.")]
+Columns = Annotated[
+    str | None, Option(help="Columns by role: game=s,choice=key.", rich_help_panel=READING)
+]
+Horizon = Annotated[
+    str | None,
+    Option(help="Trials per game, or 'game' for each one's own length.", rich_help_panel=READING),
+]
+Arms = Annotated[str | None, Option(help="Every arm's label: left,right.", rich_help_panel=READING)]
+By = Annotated[
+    list[str] | None, Option(help="A column of your own conditions.", rich_help_panel=READING)
+]
+
+
+def data(given: list[str] | None) -> str | list[str] | None:
+    return given[0] if given and len(given) == 1 else given or None
+
+
+def items(text: str | None) -> list[str]:
+    return [item.strip() for item in text.split(",")] if text else []
+
+
+def pairs(option: str, texts: list[str] | None, example: str) -> dict[str, str]:
+    for text in texts or ():
+        if "=" not in text:
+            raise InputError(f"{option} {text}: write it as {example}.")
+    return {key.strip(): value.strip() for key, value in (t.split("=", 1) for t in texts or ())}
+
+
+def numbers[T](option: str, text: str, kind: type[T]) -> list[T]:
+    try:
+        return [kind(item) for item in items(text)]  # type: ignore[call-arg]
+    except ValueError:
+        whole = "whole " if kind is int else ""
+        raise InputError(f"{option} {text}: give {whole}numbers, with commas between.") from None
+
+
+def environments(texts: list[str] | None) -> dict[str, tuple[float, ...]]:
+    given = pairs("--environment", texts, "hard=1,3 (unknown=1,1 if there is no such column)")
+    return {name: tuple(numbers("--environment", shape, float)) for name, shape in given.items()}
+
+
+def reading(
+    columns: str | None,
+    by: list[str] | None,
+    horizon: str | None = None,
+    arms: str | None = None,
+    environment: list[str] | None = None,
+    predictor: str | None = None,
+) -> dict[str, Any]:
+    given = {
+        "columns": pairs("--columns", items(columns), "role=column, such as game=s"),
+        "by": [name for text in by or () for name in items(text)],
+        "horizon": horizon,
+        "arms": items(arms),
+        "environments": environments(environment),
+        "predictor": predictor,
+    }
+    return {name: value for name, value in given.items() if value}
+
+
+def design(environment: list[str] | None, horizons: str, arms: int) -> dict[str, Any]:
+    """Environments are the paper's by name, or `name=a,b`; by default the paper's three."""
+    from cuebandit.datasets.bandit import ENVIRONMENTS
+
+    shapes: dict[str, Any] = {}
+    for text in environment or ENVIRONMENTS:
+        shapes |= {text: ENVIRONMENTS[text]} if text in ENVIRONMENTS else environments([text])
+    return {"environments": shapes, "horizons": numbers("--horizons", horizons, int), "arms": arms}
+
+
+def priors(texts: list[str] | None) -> dict[str, Any]:
+    from cuebandit.models.priors import Beta, OneOf, Uniform
+
+    example = "model.parameter=uniform(low,high), beta(a,b), beta(a,b,low,high) or oneof(x,y,…)"
+    families: dict[str, Any] = {"uniform": Uniform, "beta": Beta, "oneof": lambda *x: OneOf(x)}
+    parsed = {}
+    for key, text in pairs("--prior", texts, example).items():
+        match = re.fullmatch(r"(uniform|beta|oneof)\((.+)\)", text.lower())
+        values = numbers("--prior", match[2], float) if match else []
+        sizes = {"uniform": (2,), "beta": (2, 4), "oneof": (len(values),)}
+        if not match or len(values) not in sizes[match[1]]:
+            raise InputError(f"--prior {key}={text}: write it as {example}.")
+        parsed[key] = families[match[1]](*values)
+    return parsed

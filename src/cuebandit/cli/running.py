@@ -1,0 +1,57 @@
+"""What every analysing command does around its analysis: folder, progress, saving, summary."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bar
+
+from cuebandit.analysis import Analysis
+from cuebandit.datasets.source import SIMULATED, Source
+from cuebandit.inference.common import Progress
+from cuebandit.inference.folder import check_writable
+from cuebandit.reports import terminal
+
+
+def default_folder(source: Source) -> Path:
+    """Named for the input. The checksum keeps apart two files with one name."""
+    if source.citation:
+        return Path("results", source.name)
+    name = re.sub(r"[^\w-]+", "-", source.name)[:60].strip("-")
+    if source.simulated and SIMULATED not in name:
+        name = f"{SIMULATED}-{name}"
+    return Path("results", f"{name}-{source.checksum[:8]}")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    console = Console(stderr=True)
+    columns = (
+        TextColumn("{task.description}"),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    with Bar(*columns, console=console, transient=console.is_terminal) as bar:
+        tasks = {}
+
+        def progress(stage: str, done: float) -> None:
+            if stage not in tasks:
+                tasks[stage] = bar.add_task(stage, total=1)
+            bar.update(tasks[stage], completed=done)
+
+        yield progress
+
+
+def run(analyse: Callable[[Progress], Analysis], out: Path, report: bool) -> None:
+    check_writable(out)  # now, rather than after the fit
+    with progress_bar() as progress:
+        result = analyse(progress)
+        progress("saving", 0)
+        result.save(out, report)
+        progress("saving", 1)
+    terminal.show(result)
+    print(f"\nResults: {out / 'index.html' if report else out}")
