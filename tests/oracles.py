@@ -1,0 +1,125 @@
+"""The bandit models again, a trial at a time, in plain Python. Nothing here uses the package."""
+
+from fractions import Fraction
+from functools import cache
+
+import numpy as np
+
+
+def share(marked):
+    return np.array(marked, float) / sum(marked)
+
+
+def counts(past, arms):
+    wins = [sum(1 for a, r in past if a == arm and r) for arm in range(arms)]
+    losses = [sum(1 for a, r in past if a == arm and not r) for arm in range(arms)]
+    return wins, losses
+
+
+def greedy(past, arms, untried=0):
+    rates = [s / (s + f) if s + f else untried for s, f in zip(*counts(past, arms), strict=True)]
+    return share([rate == max(rates) for rate in rates])
+
+
+def noisy(target, rate):
+    return (1 - rate) * target + rate / len(target)
+
+
+def wsls_split(past, trial, arms, win_stay, lose_shift):
+    if not past:
+        return np.full(arms, 1 / arms)
+    arm, won = past[-1]
+    stay = win_stay if won else 1 - lose_shift
+    return np.array([stay if a == arm else (1 - stay) / (arms - 1) for a in range(arms)])
+
+
+def wsls(past, trial, arms, gamma):
+    return wsls_split(past, trial, arms, gamma, gamma)
+
+
+def epsilon_greedy(past, trial, arms, epsilon):
+    return noisy(greedy(past, arms), epsilon)
+
+
+def epsilon_decreasing(past, trial, arms, epsilon0):
+    return noisy(greedy(past, arms), epsilon0 / trial)
+
+
+def pi_first(past, trial, arms, pi, gamma):
+    return noisy(greedy(past, arms), 1 if trial <= pi else 2 * (1 - gamma))
+
+
+def paper_situations(past, exploit, gamma):
+    (s0, s1), (f0, f1) = counts(past, 2)
+    ds, df = s0 - s1, f0 - f1
+    if ds == df == 0:
+        return np.array([0.5, 0.5])
+    first = (ds > 0) == bool(exploit) if ds * df > 0 else ds > 0 or df < 0
+    return np.array([gamma, 1 - gamma] if first else [1 - gamma, gamma])
+
+
+def by_dominance(past, arms, exploit, gamma):
+    records = list(zip(*counts(past, arms), strict=True))
+    live = [
+        (s, f)
+        for s, f in records
+        if not any(t >= s and g <= f and (t, g) != (s, f) for t, g in records)
+    ]
+    wanted = (max if exploit else min)(live, key=sum)
+    return noisy(share([record == wanted for record in records]), 2 * (1 - gamma))
+
+
+def latent_state(past, trial, arms, z, gamma):
+    if arms == 2:
+        return paper_situations(past, z[trial - 1], gamma)
+    return by_dominance(past, arms, z[trial - 1], gamma)
+
+
+def tau_switch(past, trial, arms, tau, gamma):
+    return latent_state(past, trial, arms, [t >= tau for t in range(1, trial + 1)], gamma)
+
+
+@cache
+def action_values(past, left, arms, a, b):
+    """Exact fractions, over every sequence of choices and outcomes: no states are merged."""
+    values = []
+    for arm, (s, f) in enumerate(zip(*counts(past, arms), strict=True)):
+        win = Fraction(a + s, a + b + s + f)
+        later = [
+            max(action_values((*past, (arm, r)), left - 1, arms, a, b)) if left > 1 else 0
+            for r in (1, 0)
+        ]
+        values.append(win * (1 + later[0]) + (1 - win) * later[1])
+    return values
+
+
+def expected_reward(rule, horizon, a, b):
+    """Of a two-armed rule that reads only counts."""
+
+    @cache
+    def to_come(past):
+        if len(past) == horizon:
+            return 0
+        total = 0
+        for arm, (s, f) in enumerate(zip(*counts(past, 2), strict=True)):
+            win = (a + s) / (a + b + s + f)
+            won, lost = (to_come(tuple(sorted((*past, (arm, r))))) for r in (1, 0))
+            total += rule(past, len(past) + 1)[arm] * (win * (1 + won) + (1 - win) * lost)
+        return total
+
+    return to_come(())
+
+
+def each_trial(frame):
+    """(past, trial, chosen arm) for each row of one cell, whose choices are 1, 2, …"""
+    for _, game in frame.groupby("game", sort=False, observed=True):
+        past = ()
+        for trial, choice, reward in game[["trial", "choice", "reward"]].itertuples(index=False):
+            yield past, int(trial), int(choice) - 1
+            past += ((int(choice) - 1, int(reward)),)
+
+
+def chosen_probabilities(rule, frame, arms, **parameters):
+    return np.array(
+        [rule(past, trial, arms, **parameters)[arm] for past, trial, arm in each_trial(frame)]
+    )
