@@ -71,11 +71,14 @@ def fit_model(
     for index, (history, cell, posterior) in enumerate(posteriors(model, data, settings)):
         rng = generator(settings.seed, model.name, "predictive", labels[index])
         draws, reference, task = posterior.draws, posterior.reference, history.task
+        points, weights = reference.points, reference.weights
+        # Scores come from the reference by either method, so that noise can't reorder close models.
+        averages = sampled = predictive.average(model, cell, points, weights)
         if posterior.diagnostics:
             points, weights = draws, np.full(CHAINS * DRAWS, 1 / (CHAINS * DRAWS))
-        else:
-            points, weights = reference.points, reference.weights
-        averages = predictive.average(model, cell, points, weights)
+            sampled = (
+                predictive.average(model, cell, points, weights) if model.discrete else averages
+            )
         levels, agreement = predictive.draw_back(model, cell, draws, rng)
 
         named = with_derived(model, draws, task.arms)
@@ -94,7 +97,7 @@ def fit_model(
         store.put("observed_data", "stays", index, stayed, ("trial",))
         store.put("constant_data", "chances_to_stay", index, could_stay, ("trial",))
 
-        mass = averages.level_probability
+        mass = sampled.level_probability
         for row in parameter_rows(model, points, weights, cell.levels, mass, task.arms):
             checks = _diagnostics(posterior, row["parameter"], named)
             parameters.append({"cell": index, **row, **checks, "method": posterior.method})
