@@ -13,7 +13,7 @@ from cuebandit.datasets.arms import read_choices
 from cuebandit.datasets.columns import Layout
 from cuebandit.datasets.errors import InputError
 from cuebandit.datasets.games import read_games
-from cuebandit.datasets.source import Source
+from cuebandit.datasets.source import Source, cell_labels
 from cuebandit.datasets.table import Input, read_table
 
 type BetaShape = tuple[float, float]
@@ -50,7 +50,7 @@ class BanditData:
 
     @property
     def cell_labels(self) -> list[str]:
-        return [" / ".join(map(str, cell)) for cell in self.cells.itertuples(index=False)]
+        return cell_labels(self.cells)
 
     def cell_rows(self) -> Iterator[slice]:
         edges = np.searchsorted(self.trials["cell"].values, np.arange(len(self.cells) + 1))

@@ -1,7 +1,7 @@
 """Validated cue-search data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,8 @@ from cuebandit.datasets.source import Source
 from cuebandit.datasets.table import Input, Table, read_table
 
 REQUIRED = ("participant", "trial", "cue", "position", "value_a", "value_b", "correct")
-OPTIONAL = ("environment",)
+TRUTH = {"v": "true_validity", "d": "true_discriminability"}
+OPTIONAL = ("environment", *TRUTH.values())
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,16 @@ class CueData:
     sequences: dict[tuple[str, str], xr.Dataset]
     traits: pd.DataFrame
     source: Source
-    truth: dict[tuple[str, str, str], float] = field(default_factory=dict)  # environment, cue, v|d
+    truth: dict[tuple[str, str, str], float]  # by environment, cue and "v" or "d", where known
 
     @property
     def cells(self) -> pd.DataFrame:
         return pd.DataFrame(list(self.sequences), columns=["participant", "environment"])
 
-    def sequence(self, participant: str, environment: str | None = None) -> xr.Dataset:
+    def find(self, participant: str, environment: str | None = None) -> tuple[str, str]:
         found = [
-            sequence
-            for (person, place), sequence in self.sequences.items()
+            (person, place)
+            for person, place in self.sequences
             if person == str(participant) and environment in (None, place)
         ]
         if len(found) != 1:
@@ -106,6 +107,7 @@ def read_cue_search(
                 f"{table.name}: environment {name!r} has {len(labels):,} cues, and the limits "
                 f"are 2 to {MAX_CUES}. Check the cue column, or name it with --columns cue=NAME."
             )
+    truth = _truth(table, rows)
     _question_cues(table, rows)
     sequences = {
         key: _sequence(own, cues[key[1]])
@@ -117,7 +119,7 @@ def read_cue_search(
             del sequences[key]
     if not sequences:
         raise InputError(f"{table.name}: every position is empty. Give the order of opening.")
-    return CueData(sequences, traits, table.source(columns=columns, by=by))
+    return CueData(sequences, traits, table.source(columns=columns, by=by), truth)
 
 
 def _searches(table: Table, rows: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -173,6 +175,25 @@ def _searches(table: Table, rows: pd.DataFrame) -> dict[str, np.ndarray]:
     }
 
 
+def _truth(table: Table, rows: pd.DataFrame) -> dict[tuple[str, str, str], float]:
+    truth: dict[tuple[str, str, str], float] = {}
+    cue = values.group_numbers(rows["environment"].array, rows["cue"].array)
+    for quantity, role in TRUTH.items():
+        if role in table:
+            given, rate = ~values.is_blank(table, role), table.convert(role, values.number)
+            in_range = (rate >= 0) & (rate <= 1)
+            table.complain(given & ~in_range, role, "is not a rate", "Give a value from 0 to 1.")
+            table.complain(
+                in_range & (rate != values.per_group(rate, cue, "first")),
+                role,
+                "differs from the cue's other rows",
+                f"Give one per cue and environment, or ignore it with --columns {role}=.",
+            )
+            known = rows.assign(rate=rate)[in_range].drop_duplicates(["environment", "cue"])
+            truth |= {(r.environment, r.cue, quantity): r.rate for r in known.itertuples()}
+    return truth
+
+
 def _question_cues(table: Table, rows: pd.DataFrame) -> None:
     """Where files list every cue on every trial, a cue listed once is a slip of the keyboard."""
     place = rows["environment"].array.codes
@@ -191,13 +212,8 @@ def _sequence(rows: pd.DataFrame, cues: pd.Index) -> xr.Dataset:
     trials, trial = np.unique(rows["trial"], return_inverse=True)
     cue = cues.get_indexer(rows["cue"])
     variables = {}
-    for name, absent in {
-        "position": np.nan,
-        "seen": False,
-        "differs": False,
-        "valid": False,
-    }.items():
-        grid = np.full((len(trials), len(cues)), absent)
+    for name in ("position", "seen", "differs", "valid"):
+        grid = np.full((len(trials), len(cues)), np.nan if name == "position" else False)
         grid[trial, cue] = rows[name]
         variables[name] = (("trial", "cue"), grid)
     return xr.Dataset(variables, {"trial": np.arange(1, len(trials) + 1), "cue": list(cues)})

@@ -22,7 +22,6 @@ class PublicSet:
     sha256: str | None
     citation: str
     parse: Callable[[Path], pd.DataFrame]
-    true_validity: Callable[[Path], dict[str, float]] | None = None
 
     @property
     def path(self) -> Path:
@@ -107,12 +106,9 @@ def _walsh2016(path: Path) -> pd.DataFrame:
             "value_a": seen[0][decided],
             "value_b": seen[1][decided],
             "correct": np.where(study["reward"][person, trial] == 1, "a", "b"),
+            "true_validity": study["validity"][cue],
         }
     )
-
-
-def _walsh2016_validity(path: Path) -> dict[str, float]:
-    return {str(cue): float(v) for cue, v in enumerate(_struct(path, "d")["validity"], start=1)}
 
 
 PUBLIC_SETS = {
@@ -144,7 +140,6 @@ PUBLIC_SETS = {
             "Walsh & Gluck (2016), as published with Lee, Gluck & Walsh (2019), "
             "Decision 6, 335–368.",
             _walsh2016,
-            _walsh2016_validity,
         ),
     )
 }

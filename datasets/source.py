@@ -2,6 +2,10 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SIMULATED = "simulated"
 
@@ -15,6 +19,11 @@ class Source:
     notes: list[str] = field(default_factory=list)
     options: dict[str, object] = field(default_factory=dict)  # those given for reading
 
+    @property
+    def attrs(self) -> dict[str, object]:
+        """For NetCDF files, which take only plain values."""
+        return {"data": self.name, "simulated": int(self.simulated)}
+
     @classmethod
     def of_simulation(cls, name: str, *recipe: object) -> "Source":
         return cls(f"{SIMULATED}-{name}", hashlib.sha256(repr(recipe).encode()).hexdigest(), True)
@@ -23,3 +32,7 @@ class Source:
 def simulated_ids(people: int) -> list[str]:
     """Ids that keep saying "simulated" wherever a row or a file travels."""
     return [f"{SIMULATED}-{number:0{len(str(people))}}" for number in range(1, people + 1)]
+
+
+def cell_labels(cells: "pd.DataFrame") -> list[str]:
+    return [" / ".join(map(str, cell)) for cell in cells.itertuples(index=False)]

@@ -121,8 +121,7 @@ def fit_model(
             games.append(pd.DataFrame({"cell": index, "elpd": elpd, "pareto_k": pareto_k}))
         progress(model.name, (index + 1) / len(labels))
 
-    attrs = {"model": model.name, "data": data.source.name, "simulated": int(data.source.simulated)}
-    tree = store.tree(attrs)
+    tree = store.tree({"model": model.name, **data.source.attrs})
     methods = [score["method"] for score in scores]
     tree["posterior"].dataset = (
         tree["posterior"].to_dataset().assign_coords(method=("cell", methods))

@@ -7,6 +7,7 @@ import xarray as xr
 
 from cuebandit.datasets.bandit import BanditData
 from cuebandit.inference.common import CHAINS
+from cuebandit.inference.tables import cell_coords
 
 
 class DrawStore:
@@ -54,11 +55,5 @@ class DrawStore:
             numbered = {
                 d: np.arange(n) + starts[str(d)] for d, n in dataset.sizes.items() if d in starts
             }
-            datasets[group] = dataset.assign_coords(numbered | cell_coords(self.data))
+            datasets[group] = dataset.assign_coords(numbered | cell_coords(self.data.cells))
         return xr.DataTree.from_dict({"/": xr.Dataset(attrs=dict(attrs)), **datasets})
-
-
-def cell_coords(data: BanditData) -> dict:
-    # NetCDF names can't hold a slash.
-    labels = {str(name).replace("/", "_"): ("cell", x.to_numpy()) for name, x in data.cells.items()}
-    return {"cell": data.cell_labels, **labels}

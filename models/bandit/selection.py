@@ -1,9 +1,7 @@
 """From what a user typed to checked heuristics: names, their own files, and prior overrides."""
 
-import runpy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +10,7 @@ from cuebandit.models.bandit import DEFAULT_MODELS, MODELS
 from cuebandit.models.bandit.heuristic import Features, Heuristic
 from cuebandit.models.bandit.history import History, Task
 from cuebandit.models.bandit.play import draw_parameters, play, policy_of
+from cuebandit.models.own import run_file
 from cuebandit.models.priors import Prior
 
 type Models = str | Heuristic | Sequence[str | Heuristic] | None
@@ -42,10 +41,7 @@ def _resolve(entry: str | Heuristic) -> list[Heuristic]:
     if not entry.endswith(".py"):
         require_one_of("model", entry, [*groups, "a .py file of your own"])
         return [MODELS[name] for name in groups[entry]]
-    try:
-        defined = runpy.run_path(str(Path(entry))).values()
-    except Exception as error:
-        raise InputError(f"{entry}: {type(error).__name__}: {error}. Mend the file.") from error
+    defined = run_file(entry).values()
     own = [m for m in defined if isinstance(m, Heuristic) and m is not MODELS.get(m.name)]
     if not own:
         raise InputError(f"{entry} defines no model. Add MODEL = Heuristic(...).")

@@ -1,9 +1,12 @@
 """DATA as the commands take it: a file, a frame, a public set's name, or nothing."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 from cuebandit.datasets.bandit import BanditData, read_bandit
+from cuebandit.datasets.cue_search import CueData, read_cue_search
 from cuebandit.datasets.errors import InputError
 from cuebandit.datasets.public import PUBLIC_SETS, PublicSet
 from cuebandit.datasets.table import Input
@@ -17,14 +20,6 @@ def public_set(data: object, kind: str | None = None) -> PublicSet | None:
     return public
 
 
-def refuse_reading_options(options: dict[str, Any]) -> None:
-    if given := [name for name, value in options.items() if value]:
-        raise InputError(
-            f"The option {given[0]!r} says how to read a file or data frame, and none was given. "
-            "Name one, or drop the option."
-        )
-
-
 def bandit_data(
     data: Input | BanditData | None = None, *, seed: int = 0, **reading: Any
 ) -> BanditData:
@@ -32,17 +27,35 @@ def bandit_data(
 
     `reading` is any of `columns`, `horizon`, `arms`, `environments`, `by` and `predictor`.
     """
-    if isinstance(data, BanditData):
-        refuse_reading_options(reading)
-        return data
-    if data is None:
-        from cuebandit.models.bandit.cohort import built_in_cohort
+    return _load("bandit", BanditData, read_bandit, data, seed, reading)
 
-        refuse_reading_options(reading)
-        return built_in_cohort(seed)
-    if public := public_set(data, "bandit"):
-        read = read_bandit(public.parse(public.fetch()), **reading)
-        return replace(
-            read, source=replace(read.source, name=public.name, citation=public.citation)
-        )
-    return read_bandit(data, **reading)
+
+def cue_data(data: Input | CueData | None = None, *, seed: int = 0, **reading: Any) -> CueData:
+    """Validated cue-search data; with no `data`, the built-in simulated cohort.
+
+    `reading` is any of `columns`, `by` and `predictor`.
+    """
+    return _load("cue-search", CueData, read_cue_search, data, seed, reading)
+
+
+def _load[Data: (BanditData, CueData)](
+    kind: str,
+    validated: type[Data],
+    read: Callable[..., Data],
+    data: Input | Data | None,
+    seed: int,
+    reading: dict[str, Any],
+) -> Data:
+    if data is None or isinstance(data, validated):
+        if given := [name for name, value in reading.items() if value]:
+            raise InputError(
+                f"The option {given[0]!r} says how to read a file or data frame, and none was "
+                "given. Name one, or drop the option."
+            )
+        cohort = f"cuebandit.models.{kind.replace('-', '_')}.cohort"
+        return data or import_module(cohort).built_in_cohort(seed)
+    if public := public_set(data, kind):
+        found = read(public.parse(public.fetch()), **reading)
+        source = replace(found.source, name=public.name, citation=public.citation)
+        return replace(found, source=source)
+    return read(data, **reading)

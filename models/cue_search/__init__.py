@@ -1,0 +1,1 @@
+"""Learners of cue search orders (Mistry, Lee & Newell). Arrays are (trial, cue, ...)."""

@@ -1,0 +1,59 @@
+"""The cue-search command as Python functions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cuebandit.analysis import Analysis
+from cuebandit.data import cue_data
+from cuebandit.datasets.cue_search import CueData
+from cuebandit.datasets.errors import require_one_of
+from cuebandit.datasets.table import Input
+from cuebandit.inference.common import Progress, quiet
+from cuebandit.inference.cue_search.analysis import Settings, analyse
+from cuebandit.inference.cue_search.predictions import Predictions
+from cuebandit.models.cue_search.learning import BIAS
+from cuebandit.models.cue_search.measures import choose_measures
+from cuebandit.models.symbolic import Expression
+
+type Measures = str | Expression | Sequence[str | Expression]
+
+
+def cue_search(
+    data: Input | CueData | None = None,
+    *,
+    measures: Measures = "paper",
+    samples: int = 100,
+    seed: int = 0,
+    penalty: float = 0.5,
+    progress: Progress = quiet,
+    **reading: Any,
+) -> Analysis:
+    """Predict each search order with the learners of Mistry, Lee & Newell, and score it.
+
+    `measures` is names, functions of (v, d) or `.py` files. `penalty` is the cost of a pair that
+    only one order ties. `reading` is as for `cue_data`.
+
+    >>> cue_search("walsh2016").group
+    """
+    chosen, settings = choose_measures(measures), Settings(samples, seed, penalty)
+    return Analysis(
+        **vars(analyse(cue_data(data, seed=seed, **reading), chosen, settings, progress))
+    )
+
+
+def predict_orders(
+    data: Input | CueData | None,
+    participant: str,
+    environment: str | None = None,
+    *,
+    learning: str = "biased",
+    measures: Measures = "paper",
+    samples: int = 100,
+    seed: int = 0,
+    **reading: Any,
+) -> Predictions:
+    """One person's learner: `.model`, `.draws`, `.orders(trial, measure)`, `.positions(…)`."""
+    require_one_of("learning rule", learning, BIAS)
+    settings, read = Settings(samples, seed), cue_data(data, seed=seed, **reading)
+    cell, chosen = read.find(participant, environment), choose_measures(measures)
+    return Predictions(read.sequences[cell], cell, learning, chosen, settings.samples, seed)
