@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -41,6 +41,25 @@ class Result:
         if name not in tables:
             raise AttributeError(f"No table {name!r}. This result has: {', '.join(tables)}.")
         return tables[name]
+
+    def by_participant(self, people: Sequence[str]) -> Iterator[tuple[str, Self]]:
+        """For each person, a result that holds no other individual's rows or draws."""
+        rows = {
+            name: table.groupby("participant").indices
+            for name, table in self.tables.items()
+            if "participant" in table
+        }
+        # The input's name and notes can name people too.
+        run = self.run | {"input": self.run["input"] | {"name": "", "notes": []}}
+        for person in people:
+            own = {n: self.tables[n].iloc[r[person]] for n, r in rows.items() if person in r}
+            shared = {name: table for name, table in self.tables.items() if name not in rows}
+            trees = {
+                name: tree.isel(cell=rows["cells"][person])
+                for name, tree in self.posterior.items()
+                if "cell" in tree["posterior"].dims
+            }
+            yield person, type(self)(run, shared | own, trees)
 
     def write(self, folder: Path) -> None:
         """CSV is for people. The Parquet copies keep types and every digit, for `read`."""

@@ -1,14 +1,34 @@
-"""The pages of a result."""
+"""Write a result's pages. Each is one file that needs no server and no network."""
 
+import base64
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from cuebandit.inference.common import Progress, quiet
 from cuebandit.inference.result import Result
-from cuebandit.reports.bandit.findings import findings
-from cuebandit.reports.bandit.tables import headline
+from cuebandit.reports.content import Page, Plot
 
-TEMPLATES = Environment(loader=PackageLoader("cuebandit.reports"), autoescape=True)
+TEMPLATES = Environment(
+    loader=PackageLoader("cuebandit.reports"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters["kind"] = lambda block: type(block).__name__
+# Each package has `summary` (findings, headline) and `pages` (dashboard, and any others).
+PACKAGES = {"fit-human": "bandit", "fit-optimal": "bandit", "cue-search": "cue_search"}
+
+
+def part(result: Result, module: str) -> Any:
+    return import_module(f"cuebandit.reports.{PACKAGES[result.run['command']]}.{module}")
 
 
 def title(result: Result) -> str:
@@ -17,11 +37,72 @@ def title(result: Result) -> str:
 
 
 def notebook_view(result: Result) -> str:
-    return TEMPLATES.get_template("summary.html").render(
-        title=title(result), findings=findings(result), tables=headline(result)
+    summary = part(result, "summary")
+    return TEMPLATES.get_template("notebook.html").render(
+        title=title(result), findings=summary.findings(result), tables=summary.headline(result)
     )
 
 
-def write(result: Result, folder: Path) -> None:
-    page = '<!doctype html><meta charset="utf-8">' + notebook_view(result)
-    (folder / "index.html").write_text(page, encoding="utf-8")
+def page_names(ids: Iterable[str]) -> dict[str, str]:
+    """File names that stay in their folder, and differ even where letter case is ignored."""
+    people = list(ids)
+    spellings = Counter(person.casefold() for person in people)
+    names = {}
+    for person in people:
+        name = re.sub(r"[^A-Za-z0-9_-]+", "-", person)[:40].strip("-")
+        reserved = re.fullmatch(r"(?i)con|prn|aux|nul|(com|lpt)\d", name)
+        if name != person or reserved or spellings[person.casefold()] > 1:
+            name = f"id-{name}.{hashlib.sha256(person.encode()).hexdigest()[:10]}"
+        names[person] = f"participants/{name}.html"
+    return names
+
+
+def write(result: Result, folder: Path, progress: Progress = quiet) -> None:
+    pages = part(result, "pages")
+    links = page_names(pages.people(result))
+    dashboard = pages.dashboard(result, links)
+    _write_page(result, dashboard, folder / "index.html", folder / "figures")
+    methods = "\n\n".join(dashboard.sections["Methods"])
+    (folder / "methods.txt").write_text(methods + "\n", encoding="utf-8")
+    models = pages.models(result)
+    for done, model in enumerate(models, start=1):
+        path = folder / "models" / f"{model}.html"
+        _write_page(result, pages.model(result, model), path, home="../index.html")
+        progress("posterior pages", done / len(models))
+    for done, (person, own) in enumerate(result.by_participant(list(links)), start=1):
+        _write_page(own, pages.participant(own, person), folder / links[person])
+        progress("participant pages", done / len(links))
+
+
+def _write_page(
+    result: Result, page: Page, path: Path, figures: Path | None = None, home: str = ""
+) -> None:
+    from cuebandit.reports.style import export, styled
+
+    images = {}
+    for plot in page.plots():
+        figure = draw(result, plot)
+        with styled():
+            svg = export(figure, "svg")
+            if figures:
+                figures.mkdir(exist_ok=True)
+                (figures / f"{plot.name}.svg").write_bytes(svg)
+                (figures / f"{plot.name}.pdf").write_bytes(export(figure, "pdf"))
+        images[plot.name] = base64.b64encode(svg).decode()
+    html = TEMPLATES.get_template("page.html").render(
+        page=page, images=images, pdf=bool(figures), home=home, run=result.run
+    )
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(html, encoding="utf-8")
+
+
+def draw(result: Result, plot: Plot) -> Any:
+    from cuebandit.reports.style import BASELINE, styled
+
+    with styled():
+        figure = plot.draw()
+        if result.run["input"]["simulated"]:  # figures travel without their page
+            figure.text(
+                0.995, 0.005, "simulated data", ha="right", va="bottom", color=BASELINE, size=7
+            )
+    return figure

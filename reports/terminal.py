@@ -7,7 +7,7 @@ from rich.text import Text
 
 from cuebandit.inference.result import Result
 from cuebandit.reports import pages
-from cuebandit.reports.text import Table
+from cuebandit.reports.content import Table
 
 MAX_ROWS = 60
 
@@ -17,14 +17,14 @@ def show(result: Result) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = max(console.width, 110)
-    source = result.run["input"]
+    source, summary = result.run["input"], pages.part(result, "summary")
     console.print(pages.title(result), style="bold")
     for line in filter(None, [source["citation"], *source["notes"]]):
         console.print(line, style="dim", soft_wrap=True)
-    for table in pages.headline(result):
+    for table in summary.headline(result):
         print_table(console, table)
     console.print()
-    for sentence in pages.findings(result):
+    for sentence in summary.findings(result):
         console.print(f"• {sentence}", soft_wrap=True)
 
 

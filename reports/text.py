@@ -2,19 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 import pandas as pd
-
-
-@dataclass(frozen=True)
-class Table:
-    """A table of finished text, for the terminal or a page."""
-
-    title: str
-    rows: pd.DataFrame
-    note: str = ""
-    links: dict[str, str] = field(default_factory=dict)  # for the first column
 
 
 def number(value: float, digits: int = 2) -> str:
@@ -25,6 +14,15 @@ def interval(mean: float, lower: float, upper: float, digits: int = 2) -> str:
     if math.isnan(lower):
         return number(mean, digits)
     return f"{number(mean, digits)} [{number(lower, digits)}, {number(upper, digits)}]"
+
+
+def numbers(values: pd.Series, digits: int = 2) -> pd.Series:
+    return values.map(lambda value: number(value, digits))
+
+
+def intervals(rows: pd.DataFrame, mean: str, digits: int = 2) -> pd.Series:
+    ends = zip(rows[mean], rows["lower"], rows["upper"], strict=True)
+    return pd.Series([interval(m, lower, upper, digits) for m, lower, upper in ends], rows.index)
 
 
 def probability(value: float) -> str:

@@ -5,28 +5,21 @@ from collections.abc import Iterator
 from cuebandit.inference.bandit.nuts import MENDED, UNRELIABLE
 from cuebandit.inference.result import Result
 from cuebandit.reports import text
-from cuebandit.reports.bandit import view
+from cuebandit.reports.bandit import tables, view
+from cuebandit.reports.bandit.view import CAUSES, VERDICTS
+from cuebandit.reports.content import Table
 
-CAUSES = {
-    "exploring_too_long": "exploring too long",
-    "exploiting_too_early": "exploiting too early",
-    "staying_with_failing": "staying with a failing arm",
-    "plainly_worse": "choosing a plainly worse arm",
-}
-VERDICTS = {
-    "earlier": "earlier than optimal play",
-    "later": "later than optimal play",
-    "consistent": "consistent with optimal play",
-    "unclear": "too uncertain to judge",
-    "poor fit": "not described by τ-switch",
-    "no benchmark": "without an optimal benchmark",
-}
+
+def headline(result: Result) -> list[Table]:
+    if view.is_optimal_run(result):
+        return [tables.agreement_with_optimal(result), *tables.table1(result)]
+    return [tables.participants(result), tables.switch_points(result)]
 
 
 def findings(result: Result) -> list[str]:
     parts = [_size, _optimal_play, _convergence]
     if not view.is_optimal_run(result):
-        parts = [_size, _winners, _convention, _against_optimal, _convergence]
+        parts = [_size, _winners, _convention, _switching, shortfall, _convergence]
     return [sentence for part in parts for sentence in part(result)]
 
 
@@ -106,7 +99,7 @@ def _convention(result: Result) -> Iterator[str]:
         )
 
 
-def _against_optimal(result: Result) -> Iterator[str]:
+def _switching(result: Result) -> Iterator[str]:
     verdicts = result.switch["verdict"].value_counts()
     yield (
         f"Of {text.count(verdicts.sum(), 'cell')} (a person in a condition), the switch from "
@@ -114,6 +107,9 @@ def _against_optimal(result: Result) -> Iterator[str]:
         + text.listed(f"{VERDICTS[verdict]} in {n:,}" for verdict, n in verdicts.items())
         + "."
     )
+
+
+def shortfall(result: Result) -> Iterator[str]:
     if "shortfall" in result.tables:
         means = result.shortfall[["shortfall", "optimal", *CAUSES]].mean()
         cause = means[list(CAUSES)].idxmax()

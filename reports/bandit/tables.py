@@ -5,15 +5,7 @@ import pandas as pd
 from cuebandit.inference.result import Result
 from cuebandit.reports import text
 from cuebandit.reports.bandit import view
-from cuebandit.reports.text import Table
-
-NEVER = "never explores"
-
-
-def headline(result: Result) -> list[Table]:
-    if view.is_optimal_run(result):
-        return [agreement_with_optimal(result), *table1(result)]
-    return [participants(result), switch_points(result)]
+from cuebandit.reports.content import Table
 
 
 def participants(result: Result) -> Table:
@@ -33,23 +25,81 @@ def participants(result: Result) -> Table:
             .map(text.probability)
             .where(people["beats_guessing"], "–"),
             "Best by agreement": leader("best_by_agreement", "agreement_tied_with"),
-            "Agreement": people["agreement"].map(lambda x: text.number(x, 3)),
+            "Agreement": text.numbers(people["agreement"], 3),
             f"If untried = {result.run['other_untried']:g}": other.where(
                 people["best_model_other_untried"] != people["best_model"], "same"
             ),
         }
     )
+    if "shortfall" in result.tables:
+        lost = result.shortfall.groupby("participant")["shortfall"].mean()
+        rows["Shortfall"] = text.numbers(people["participant"].map(lost))
     note = (
         "The best model has the highest marginal likelihood; its probability is among the models "
-        "fitted. A tie is a Bayes factor under 3, or a lead in agreement within its 95% interval."
+        "fitted. A tie is a Bayes factor under 3, or a lead in agreement within its 95% interval. "
+        "Shortfall is expected reward lost per game."
     )
     return Table("Best model per person", rows, note)
 
 
-def optimal_tau(row: pd.Series) -> str:
-    if row["optimal_upper"] <= 3:
-        return NEVER
-    return text.interval(row["optimal_tau"], row["optimal_lower"], row["optimal_upper"], 1)
+def comparison(result: Result) -> Table:
+    """For one person."""
+    rows = result.comparison.sort_values(["ranked", "log_evidence"], ascending=False)
+    shown = {
+        "Model": view.labels(result, rows["model"]),
+        "Probability": rows["probability"]
+        .map(text.probability)
+        .where(rows["ranked"], "not ranked"),
+        "Log marginal likelihood": text.numbers(rows["log_evidence"], 1)
+        + rows["log_evidence_se"].map(lambda error: f" ± {error:.2f}" if error else ""),
+    }
+    note = "Higher is better. Agreement is the predicted probability of the choices that were made."
+    if "elpd" in rows:
+        shown["Cross-validated score"] = text.numbers(rows["elpd"], 1) + rows[
+            "unreliable_games"
+        ].map(lambda games: " *" if games > 0 else "")
+        note += " The cross-validated score leaves out a game at a time; * marks a high Pareto k."
+    shown["Agreement"] = text.numbers(rows["agreement"], 3)
+    return Table("How clearly the best model wins", pd.DataFrame(shown), note)
+
+
+def shortfall(result: Result) -> Table:
+    """For one person."""
+    rows = result.shortfall
+    shown = {
+        "Condition": view.conditions(result, rows),
+        "Earned": text.numbers(rows["earned"]),
+        "Optimal expects": text.numbers(rows["optimal"]),
+        "Shortfall, without luck": text.intervals(rows, "shortfall"),
+    }
+    return Table("Reward per game", pd.DataFrame(shown))
+
+
+def estimates(result: Result) -> Table:
+    """For one person."""
+    rows = result.parameters[~result.parameters["parameter"].str.endswith("]")]
+    shown = pd.DataFrame(
+        {
+            "Model": view.labels(result, rows["model"]),
+            "Parameter": rows["parameter"],
+            "condition": view.conditions(result, rows),
+            "estimate": text.intervals(rows, "mean"),
+        }
+    ).pivot_table("estimate", ["Model", "Parameter"], "condition", "first", sort=False)
+    note = "Posterior means and 95% intervals. A tau of 3 or less means never exploring."
+    return Table("Every model's parameters", shown.reset_index(), note, folded=True)
+
+
+def models(result: Result) -> Table:
+    rows, links = [], {}
+    for name, model in result.run["models"].items():
+        methods = view.of_model(result.scores, name)["method"].value_counts()
+        fits = ", ".join(f"{count:,} {method}" for method, count in methods.items())
+        rows.append((model["label"], ", ".join(model["priors"]), fits))
+        links[model["label"]] = f"models/{name}.html"
+    note = "Each page has forest, density and trace plots, a predictive check and diagnostics."
+    shown = pd.DataFrame(rows, columns=["Model", "Parameters", "Fits"])
+    return Table("A page per model", shown, note, links)
 
 
 def switch_points(result: Result) -> Table:
@@ -96,8 +146,8 @@ def table1(result: Result) -> list[Table]:
         }
     )
     note = (
-        "Posterior means from simulated optimal play. The paper used 50 problems, so the last "
-        "column gives the median and 95% range over sets of 50 games. The paper's “Greedy (ε)” row "
-        "is p_best. A τ of 2.00 means never exploring."
+        "Posterior means from simulated optimal play. The paper used 50 problems, so we also give "
+        "the 95% range over sets of 50 games. The paper's “Greedy (ε)” row is p_best. A τ of 2.00 "
+        "means never exploring."
     )
     return [Table("Table 1 of Lee et al. (2011), beside ours", rows, note)]

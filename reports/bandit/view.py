@@ -4,6 +4,21 @@ import pandas as pd
 
 from cuebandit.inference.result import Result
 
+CAUSES = {
+    "exploring_too_long": "exploring too long",
+    "exploiting_too_early": "exploiting too early",
+    "staying_with_failing": "staying with a failing arm",
+    "plainly_worse": "choosing a plainly worse arm",
+}
+VERDICTS = {
+    "earlier": "earlier than optimal play",
+    "later": "later than optimal play",
+    "consistent": "consistent with optimal play",
+    "unclear": "too uncertain to judge",
+    "poor fit": "not described by τ-switch",
+    "no benchmark": "without an optimal benchmark",
+}
+
 
 def label(result: Result, model: str) -> str:
     return str(result.run["models"][model]["label"])
@@ -24,6 +39,22 @@ def conditions(result: Result, table: pd.DataFrame) -> pd.Series:
         if column in table:
             names += " " + table[column].astype(str)
     return names
+
+
+def by_condition(result: Result, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Shortest games first, so that panels line up by environment."""
+    groups = table.groupby(conditions(result, table), sort=False)
+    return dict(sorted(groups, key=lambda group: group[1]["horizon"].iloc[0]))
+
+
+def of_model(table: pd.DataFrame, model: str) -> pd.DataFrame:
+    return table[table["model"] == model]
+
+
+def parameters(result: Result, model: str) -> list[str]:
+    """Those with one value per cell."""
+    facts = result.run["models"][model]
+    return list(facts["continuous" if facts["per_trial"] else "priors"])
 
 
 def is_optimal_run(result: Result) -> bool:

@@ -1,25 +1,54 @@
 """The object that every command returns in Python."""
 
 from pathlib import Path
+from typing import Any
 
+from cuebandit.datasets.errors import require_one_of
+from cuebandit.inference.common import Progress, quiet
 from cuebandit.inference.folder import replacing
 from cuebandit.inference.result import Result
 from cuebandit.reports import pages
+from cuebandit.reports.content import Plot
 
 
 class Analysis(Result):
     """Tables (`.parameters`, `.scores`, … all in `.tables`) and DataTrees (`.posterior`)."""
 
-    def save(self, folder: str | Path, report: bool = True) -> Path:
+    def save(self, folder: str | Path, report: bool = True, progress: Progress = quiet) -> Path:
         """Write the result folder, whole or not at all."""
         with replacing(Path(folder)) as staged:
             self.write(staged)
             if report:
-                pages.write(self, staged)
+                pages.write(self, staged, progress)
         return Path(folder)
 
+    def figures(self, participant: str | None = None, model: str | None = None) -> list[str]:
+        """The names of the figures on the dashboard, or on a participant's or a model's page."""
+        return list(self._plots(participant, model))
+
+    def figure(self, name: str, participant: str | None = None, model: str | None = None) -> Any:
+        """One of them as a Matplotlib figure; `.savefig("x.pdf")` or `"x.svg"` saves it."""
+        plots = self._plots(participant, model)
+        require_one_of("figure", name, plots)
+        return pages.draw(self, plots[name])
+
+    def _plots(self, participant: str | None, model: str | None) -> dict[str, Plot]:
+        kind = pages.part(self, "pages")
+        if participant is not None:
+            require_one_of("participant", str(participant), kind.people(self))
+            ((person, own),) = self.by_participant([str(participant)])
+            page = kind.participant(own, person)
+        elif model is not None:
+            require_one_of("model", model, kind.models(self))
+            page = kind.model(self, model)
+        else:
+            page = kind.dashboard(self, {})
+        return {plot.name: plot for plot in page.plots()}
+
     def __repr__(self) -> str:
-        return "\n".join([*pages.findings(self), f"Tables: {', '.join(self.tables)}"])
+        return "\n".join(
+            [*pages.part(self, "summary").findings(self), f"Tables: {', '.join(self.tables)}"]
+        )
 
     def _repr_html_(self) -> str:
         return pages.notebook_view(self)
@@ -28,3 +57,10 @@ class Analysis(Result):
 def load(folder: str | Path) -> Analysis:
     """Open a saved result."""
     return Analysis.read(Path(folder))
+
+
+def report(folder: str | Path, progress: Progress = quiet) -> Analysis:
+    """Rebuild a saved result's pages, without refitting."""
+    result = load(folder)
+    result.save(folder, progress=progress)
+    return result

@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when run, so that --help is instant."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -93,6 +94,45 @@ def fit_optimal(
         out or default_folder(Source.of_simulation("optimal-play", games, design, seed)),
         not no_report,
     )
+
+
+@app.command()
+def cue_search(
+    data: o.Data = None,
+    out: o.Out = None,
+    samples: Annotated[int, typer.Option(help="Predicted orders per trial.")] = 100,
+    seed: o.Seed = 0,
+    no_report: o.NoReport = False,
+    measures: Annotated[
+        str, typer.Option(help="paper, or names and .py files with commas between.")
+    ] = "paper",
+    penalty: Annotated[float, typer.Option(help="The cost of a pair that one order ties.")] = 0.5,
+    columns: o.Columns = None,
+    by: o.By = None,
+) -> None:
+    """Predict each search order with 16 learners, and score them beside habit."""
+    from cuebandit import search
+    from cuebandit.cli.running import default_folder, run
+    from cuebandit.data import cue_data
+
+    read = cue_data(o.data(data), seed=seed, **o.reading(columns, by))
+    run(
+        lambda progress: search.cue_search(
+            read, measures=measures, samples=samples, seed=seed, penalty=penalty, progress=progress
+        ),
+        out or default_folder(read.source),
+        not no_report,
+    )
+
+
+@app.command()
+def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> None:
+    """Rebuild the pages of a saved result, without refitting."""
+    from cuebandit.analysis import load
+    from cuebandit.cli.running import run
+
+    result = load(folder)
+    run(lambda progress: result, folder, report=True)
 
 
 def main() -> None:

@@ -50,8 +50,6 @@ def run(analyse: Callable[[Progress], Analysis], out: Path, report: bool) -> Non
     check_writable(out)  # now, rather than after the fit
     with progress_bar() as progress:
         result = analyse(progress)
-        progress("saving", 0)
-        result.save(out, report)
-        progress("saving", 1)
+        result.save(out, report, progress)
     terminal.show(result)
     print(f"\nResults: {out / 'index.html' if report else out}")

@@ -1,0 +1,56 @@
+"""The methods paragraph of a bandit analysis."""
+
+from collections.abc import Iterator
+
+from cuebandit.inference.bandit.nuts import EFFORTS, EXACT, MENDED, MIN_ESS
+from cuebandit.inference.common import CHAINS, DRAWS
+from cuebandit.inference.result import Result
+from cuebandit.reports import methods, text
+
+LEE = (
+    "Lee, M. D., Zhang, S., Munro, M., & Steyvers, M. (2011). Psychological models of human and "
+    "optimal performance in bandit problems. Cognitive Systems Research, 12, 164–174."
+)
+
+
+def paragraphs(result: Result) -> list[str]:
+    return methods.paragraphs(result, list(_sentences(result)), [LEE])
+
+
+def _sentences(result: Result) -> Iterator[str]:
+    run, used = result.run, result.scores["method"].value_counts()
+    models = (
+        f"{model['label']} ({'; '.join(f'{n}: {prior}' for n, prior in model['priors'].items())})"
+        for model in run["models"].values()
+    )
+    yield (
+        "Following Lee et al. (2011), we fitted these models to each participant in each "
+        f"condition, with priors in parentheses: {text.listed(models, 100)}. An untried arm's "
+        f"success rate was taken as {run['options']['untried']:g}, and tied arms as equally likely."
+    )
+    if set(used.index) != {EXACT}:
+        yield (
+            f"Posteriors were sampled by NUTS ({CHAINS} chains of {DRAWS:,} draws after "
+            f"{EFFORTS[0].tune} of tuning, target acceptance {EFFORTS[0].target_accept}), with "
+            "discrete parameters summed out and then drawn from their exact conditionals. A fit "
+            f"had to show no divergences, R-hat ≤ 1.01, ESS ≥ {MIN_ESS:,} and agreement with an "
+            "independent integration of its posterior; failing that it was rerun with longer "
+            f"chains or replaced by exact draws ({text.count(used.get(MENDED, 0), 'fit')})."
+        )
+    if EXACT in used:
+        yield (
+            f"For {text.count(used[EXACT], 'fit')} the posterior was integrated on an adaptive "
+            f"grid, giving {CHAINS * DRAWS:,} independent draws."
+        )
+    estimated = " or, past two continuous parameters, by importance sampling"
+    yield (
+        "Models were compared by marginal likelihood, computed on a grid"
+        f"{estimated if result.scores['log_evidence_se'].any() else ''}, and by posterior "
+        "predictive agreement with the observed choices. Intervals are central 95% intervals."
+    )
+    if run["environments"]:
+        shapes = (f"{name} Beta({a:g}, {b:g})" for name, (a, b) in run["environments"].items())
+        yield (
+            "Optimal play was computed by dynamic programming with the environment known "
+            f"({text.listed(shapes)}) and simulated on freshly drawn games."
+        )

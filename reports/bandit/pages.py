@@ -1,0 +1,114 @@
+"""The bandit dashboard, and the way to the other pages."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from cuebandit.inference.result import Result
+from cuebandit.reports import style
+from cuebandit.reports.bandit import figures, methods, summary, tables, view
+from cuebandit.reports.bandit.model_page import page as model
+from cuebandit.reports.bandit.participant_page import CAUSES, SWITCH
+from cuebandit.reports.bandit.participant_page import page as participant
+from cuebandit.reports.content import Block, Page, Plot
+from cuebandit.reports.pages import title
+
+__all__ = ["dashboard", "model", "models", "participant", "people"]
+
+AGREEMENT = "Agreement is the posterior predictive probability of the observed choice."
+
+
+def people(result: Result) -> list[str]:
+    return [] if view.is_optimal_run(result) else list(result.participants["participant"])
+
+
+def models(result: Result) -> list[str]:
+    return list(result.run["models"])
+
+
+def dashboard(result: Result, links: dict[str, str]) -> Page:
+    human = not view.is_optimal_run(result)
+    notes = list(result.run["input"]["notes"])
+    if len(view.by_condition(result, result.cells)) > style.MAX_PANELS:
+        notes.append(f"Figures show the first {style.MAX_PANELS} conditions; tables have them all.")
+    return Page(
+        f"Bandit models: {title(result)}",
+        {
+            "Findings": [summary.findings(result)],
+            "Which model": list(_which_model(result)) if human else [],
+            "Exploring and exploiting": list(_exploring(result)),
+            "Reward": list(_reward(result)),
+            "Optimal play": list(_optimal_play(result)),
+            "Participants": [replace(tables.participants(result), links=links)] if human else [],
+            "Posteriors": [tables.models(result)],
+            "Notes on the data": [notes] if notes else [],
+            "Methods": methods.paragraphs(result),
+        },
+    )
+
+
+def _which_model(result: Result) -> Iterator[Block]:
+    yield Plot(
+        "model-probability",
+        "Probability of each model, by person",
+        "From the marginal likelihood over all of a person's conditions, with the models equally "
+        "probable beforehand. A triangle marks each person's best.",
+        partial(figures.by_person, result, "probability", "Posterior probability"),
+    )
+    yield Plot(
+        "agreement",
+        "Agreement, by person",
+        f"{AGREEMENT} It also rewards overconfidence, so it can favour another model. A triangle "
+        "marks each person's highest. After Fig. 5 of Lee et al. (2011).",
+        partial(figures.by_person, result, "agreement", "Agreement"),
+    )
+
+
+def _exploring(result: Result) -> Iterator[Block]:
+    human = not view.is_optimal_run(result)
+    if "exploiting" in result.tables:
+        facts = result.run["models"]
+        name = max(result.exploiting["model"].unique(), key=lambda name: facts[name]["per_trial"])
+        yield Plot(
+            "exploiting",
+            "Probability of exploiting, by trial",
+            f"From the {view.label(result, name)} model"
+            + (", with simulated optimal play above the participants" if human else "")
+            + ". No choice between exploring and exploiting arises on trials 1 and 2. After "
+            "Fig. 3 of Lee et al. (2011).",
+            partial(figures.exploiting if human else figures.optimal_exploiting, result, name),
+        )
+    if human:
+        caption = f"{SWITCH} After Fig. 6 of Lee et al. (2011)."
+        yield Plot(
+            "switch", "τ beside optimal play", caption, partial(figures.switch_points, result)
+        )
+
+
+def _reward(result: Result) -> Iterator[Block]:
+    if "shortfall" in result.tables:
+        caption = "Luck can put a person above the optimal player's expectation; skill cannot."
+        yield Plot("reward", "Reward against optimal", caption, partial(figures.reward, result))
+        caption = f"Means over participants. {CAUSES}"
+        yield Plot("causes", "Where reward was lost", caption, partial(figures.causes, result))
+
+
+def _optimal_play(result: Result) -> Iterator[Block]:
+    scores = view.optimal_table(result, "scores")
+    if scores is None:
+        yield (
+            "There is no optimal benchmark: the environment's reward rates are unknown "
+            "(--environment gives them), the games are too long, or no model has a grid to fit it."
+        )
+    elif scores["model"].isin(view.ranked(result)).any():
+        yield Plot(
+            "agreement-with-optimal",
+            "Agreement with optimal play",
+            f"{AGREEMENT} After Fig. 4 of Lee et al. (2011).",
+            partial(figures.agreement_with_optimal, result, scores),
+        )
+    for table in tables.table1(result):
+        yield Plot(
+            "table1", "Parameters of optimal play", table.note, partial(figures.table1, result)
+        )
+        yield replace(table, note="", folded=not view.is_optimal_run(result))

@@ -1,0 +1,187 @@
+"""One person's report. The result that it is given holds nobody else."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from cuebandit.inference.bandit.advice import FIRST_DILEMMA
+from cuebandit.inference.bandit.nuts import UNRELIABLE
+from cuebandit.inference.result import Result
+from cuebandit.reports import text
+from cuebandit.reports.bandit import figures, summary, tables, view
+from cuebandit.reports.bandit.model_page import STAYS
+from cuebandit.reports.content import Block, Games, Page, Plot
+
+DRAWN_TRIALS, DRAWN_GAMES = 8000, 600
+SWITCH = (
+    "τ is the first trial on which the τ-switch model exploits the better-known arm rather than "
+    "exploring the less-known one. No such choice arises before trial 3, so a τ of 3 or less means "
+    "never exploring. Lines are 95% intervals. Orange is the 95% range of the τ fitted to as many "
+    "games of simulated optimal play. That τ describes the optimal player: copying it can lose "
+    "reward."
+)
+CAUSES = (
+    "Each choice costs the gap between the optimal player's value for the best arm and for the "
+    "chosen one, so luck does not enter. An arm is plainly worse if another has no fewer wins and "
+    "no more losses; staying on one after a loss is staying with a failing arm. Other costly "
+    "choices explored too long if they took a less-tried arm than the best, and otherwise "
+    "exploited too early."
+)
+
+
+def page(result: Result, person: str) -> Page:
+    best = result.participants.iloc[0]
+    model, label = best["best_model"], view.label(result, best["best_model"])
+    shortfall: list[Block] = []
+    if "shortfall" in result.tables:
+        shortfall = [
+            tables.shortfall(result),
+            Plot("causes", "Where reward was lost", CAUSES, partial(figures.causes, result)),
+        ]
+    return Page(
+        f"Participant {person}",
+        {
+            "Findings": [[*_strategy(result, best), *_standing(result)]],
+            "Advice": [list(_advice(result))],
+            "Against optimal play": [
+                *shortfall,
+                Plot("switch", "Switching", SWITCH, partial(figures.own_switch_points, result)),
+            ],
+            "Models": [
+                tables.comparison(result),
+                Plot(
+                    "estimates",
+                    f"Posteriors of {label}",
+                    result.run["models"][model]["description"],
+                    partial(figures.estimates, result, model),
+                ),
+                Plot(
+                    "stays",
+                    f"Predictive check of {label}",
+                    STAYS,
+                    partial(figures.stays, result, view.of_model(result.stays, model)),
+                ),
+                tables.estimates(result),
+            ],
+            "Games": list(_games(result)),
+        },
+    )
+
+
+def _strategy(result: Result, best: pd.Series) -> Iterator[str]:
+    label, rivals = view.label(result, best["best_model"]), len(view.ranked(result))
+    if not best["beats_guessing"]:
+        yield "No model describes these choices clearly better than guessing."
+        return
+    description = result.run["models"][best["best_model"]]["description"]
+    if rivals == 1:
+        yield f"The one model fitted is {label}. {description}"
+    elif best["tied_with"]:
+        tied = text.listed(view.label(result, name) for name in best["tied_with"].split())
+        yield (
+            f"The data can't tell {label} from {tied}. {label} leads, with probability "
+            f"{text.probability(best['probability'])} among the {rivals} models compared."
+        )
+    else:
+        yield (
+            f"{label} fits best, with probability {text.probability(best['probability'])} among "
+            f"the {rivals} models compared and a log Bayes factor of "
+            f"{best['log_bayes_factor']:,.1f} over the next. {description}"
+        )
+    if (other := best["best_model_other_untried"]) != best["best_model"]:
+        yield (
+            f"This turns on a convention: if an untried arm is worth "
+            f"{result.run['other_untried']:g}, {view.label(result, other)} fits best."
+        )
+    if (result.scores["method"] == UNRELIABLE).any():
+        yield summary.verdict(result)
+
+
+def _standing(result: Result) -> Iterator[str]:
+    yield from summary.shortfall(result)
+    switch = result.switch.assign(condition=view.conditions(result, result.switch))
+    yield (
+        "The switch from exploring to exploiting is "
+        + "; ".join(
+            f"{view.VERDICTS[verdict]} in {text.listed(rows['condition'])}"
+            for verdict, rows in switch.groupby("verdict", sort=False)
+        )
+        + "."
+    )
+    if len(never := switch["condition"][switch["never_explores"]]):
+        yield f"This person never explores in {text.listed(never)}."
+
+
+def _advice(result: Result) -> Iterator[str]:
+    advice = result.advice.assign(condition=view.conditions(result, result.advice))
+    given = advice[advice["gain"].notna()].sort_values("gain", ascending=False)
+    for piece in given.itertuples():
+        rule = "always take the better-known one"
+        if piece.tau > FIRST_DILEMMA:
+            rule = (
+                f"take the less-known one before trial {piece.tau:.0f}, and the better-known "
+                "from then on"
+            )
+        action = {
+            "switch_later": "explore for longer",
+            "switch_earlier": "exploit sooner",
+            "leave_failing_arm": "leave a failing arm whenever another is plainly better",
+            "avoid_worse_arm": "never take a plainly worse arm",
+        }[piece.kind]
+        yield (
+            f"In {piece.condition}, {action}. When neither arm is plainly better, {rule}. "
+            f"Expected gain per game: {text.interval(piece.gain, piece.lower, piece.upper, 3)}."
+        )
+    if given["condition"].duplicated().any():
+        yield "Two pieces of advice for one condition are alternatives: their gains do not add."
+    if len(fine := advice["condition"][advice["kind"] == "none"]):
+        yield f"In {text.listed(fine)}, change nothing: no rule we tried would clearly earn more."
+    for reason, rows in advice[advice["kind"] == "withheld"].groupby("reason"):
+        yield f"No advice for {text.listed(rows['condition'])}: {reason}."
+
+
+def _games(result: Result) -> Iterator[Block]:
+    arms, conditions = result.run["arms"], view.by_condition(result, result.trials)
+    yield (
+        f"Each box is a game: trials run left to right, and the rows are the arms "
+        f"{text.listed(arms)}, from the top. A filled dot is a choice that paid, and a hollow one "
+        "a choice that did not."
+        + (
+            " An orange dash marks an arm that was a better choice."
+            if "shortfall" in result.tables
+            else ""
+        )
+    )
+    for condition, rows in conditions.items():
+        horizon, numbers = int(rows["horizon"].iloc[0]), pd.factorize(rows["game"])
+        room = max(min(DRAWN_TRIALS // horizon, DRAWN_GAMES) // len(conditions), 1)
+        better = rows["optimal_choice"].map(
+            lambda best: next(
+                (i for i, a in enumerate(arms) if f" or {a} or " in f" or {best} or "), 0
+            )
+        )
+        x, y = (
+            rows["trial"].to_numpy(int) * 10 - 5,
+            pd.Index(arms).get_indexer(rows["choice"]) * 10 + 5,
+        )
+        marks = {
+            "chosen": (np.full(len(x), True), [f"M{a} {b}h0" for a, b in zip(x, y, strict=True)]),
+            "hollow": (rows["reward"] == 0, [f"M{a} {b}h0" for a, b in zip(x, y, strict=True)]),
+            "better": (
+                rows["regret"] > 0,
+                [f"M{a - 2} {b * 10 + 5:.0f}h4" for a, b in zip(x, better, strict=True)],
+            ),
+        }
+        paths = {name: np.where(shown, path, "") for name, (shown, path) in marks.items()}
+        games = [
+            (
+                str(label),
+                horizon,
+                {name: "".join(p[numbers[0] == game]) for name, p in paths.items()},
+            )
+            for game, label in enumerate(numbers[1][:room])
+        ]
+        part = f"the first {room} of " if room < len(numbers[1]) else ""
+        yield Games(f"{condition}: {part}{text.count(len(numbers[1]), 'game')}", arms, games)

@@ -1,0 +1,35 @@
+"""The methods paragraph of a cue-search analysis."""
+
+from collections.abc import Iterator
+
+from cuebandit.inference.result import Result
+from cuebandit.reports import methods, text
+from cuebandit.reports.cue_search import view
+
+REFERENCES = [
+    "Mistry, P. K., Lee, M. D., & Newell, B. R. An empirical evaluation of models for how people "
+    "learn cue search orders.",
+    "Fagin, R., Kumar, R., Mahdian, M., Sivakumar, D., & Vee, E. (2006). Comparing partial "
+    "rankings. SIAM Journal on Discrete Mathematics, 20, 628–648.",
+]
+
+
+def paragraphs(result: Result) -> list[str]:
+    return methods.paragraphs(result, list(_sentences(result)), REFERENCES)
+
+
+def _sentences(result: Result) -> Iterator[str]:
+    options = result.run["options"]
+    yield (
+        "Following Mistry, Lee and Newell, beliefs about each cue's validity and discriminability "
+        "started at Beta(1, 1) and were updated from earlier trials by standard or biased "
+        f"learning. On each trial we drew {options['samples']:,} samples of both and ranked the "
+        f"cues by {text.listed(map(view.words, result.run['measures']), 100)}, all from the same "
+        "draws. Predictions were scored by partial Kendall tau (Fagin et al., 2006), with "
+        f"unopened cues tied for last and a penalty of {options['penalty']:g} for a pair that only "
+        "one order ties, and by the energy score of that distance (penalty 0.5) after cutting "
+        "each prediction to the number of cues opened. Trials with no cue opened were not scored. "
+        "Baselines were a random order, the previous trial's order and the most-searched cues "
+        "first, with ties broken at random. Bayes factors are from one-sided paired t-tests with "
+        "a Cauchy prior of scale 0.707 on the effect size."
+    )

@@ -1,0 +1,196 @@
+"""The cue-search dashboard and participant reports."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from cuebandit.inference.result import Result
+from cuebandit.reports import text
+from cuebandit.reports.content import Block, Page, Plot
+from cuebandit.reports.cue_search import figures, methods, summary, tables, view
+from cuebandit.reports.pages import title
+
+MAX_ENVIRONMENTS = 4
+BASELINES = (
+    "Grey lines are baselines: a random order, repeating the last order, most-searched cues first, "
+    "and the floor, which even a perfect prediction scores because unopened cues tie."
+)
+POSITIONS = "Predicted orders are cut off after as many cues as were opened on the trial."
+
+
+def people(result: Result) -> list[str]:
+    return list(result.participants["participant"])
+
+
+def models(result: Result) -> list[str]:
+    """The learners have no parameters, so no posterior pages."""
+    return []
+
+
+def _plots(result: Result, name: str, title: str, caption: str, draw: figures.Draw) -> list[Block]:
+    """One figure for each environment."""
+    environments = list(result.cells["environment"].unique())
+    several = len(environments) > 1
+    return [
+        Plot(
+            f"{name}-{number}" if several else name,
+            f"{title}: {environment}" if several else title,
+            caption,
+            partial(draw, environment),
+        )
+        for number, environment in enumerate(environments[:MAX_ENVIRONMENTS], start=1)
+    ]
+
+
+def dashboard(result: Result, links: dict[str, str]) -> Page:
+    def group(environment: str) -> pd.DataFrame:
+        return view.within(result.group, environment)
+
+    def best(environment: str) -> str:
+        return " ".join(group(environment).query("best").iloc[0][["learning", "measure"]])
+
+    by_tau = result.participants.sort_values("tau")["participant"]
+    ((person, typical),) = result.by_participant([by_tau.iloc[len(by_tau) // 2]])
+    notes = list(result.run["input"]["notes"])
+    if len(result.orders) > MAX_ENVIRONMENTS:
+        notes.append(f"Figures show the first {MAX_ENVIRONMENTS} environments; tables have all.")
+    return Page(
+        f"Cue search: {title(result)}",
+        {
+            "Findings": [summary.findings(result)],
+            "Which learner": [
+                *_plots(
+                    result,
+                    "tau",
+                    "Tau of each learner",
+                    f"Means over people, with 95% intervals. {BASELINES}",
+                    lambda e: figures.taus(group(e)),
+                ),
+                *_plots(
+                    result,
+                    "delta-tau",
+                    "Δτ over all trials and people",
+                    "Bars span the middle half of trials, and lines reach the 95th percentile. Δτ "
+                    "compares measures within a learning rule, not the two rules. After Fig. 2 of "
+                    "Mistry et al.",
+                    lambda e: figures.delta_tau(group(e)),
+                ),
+                *_plots(
+                    result,
+                    "tau-by-trial",
+                    "Tau by trial",
+                    "The four best measures. Bands hold 95% of all people's sampled orders. "
+                    f"{BASELINES} After Fig. 3 of Mistry et al.",
+                    lambda e: figures.tau_by_trial(view.within(result.group_by_trial, e), False),
+                ),
+                *_plots(
+                    result,
+                    "positions",
+                    "Predicted and observed positions",
+                    f"Means over people. {POSITIONS}",
+                    lambda e: figures.positions(view.within(result.group_positions, e), best(e)),
+                ),
+                tables.taus(result),
+            ],
+            "One person": [
+                f"Participant {person}, whose best tau is the median. Everyone's own page has "
+                "these figures.",
+                *_individual(typical),
+            ],
+            "Cues": [tables.cues(result), tables.orders(result), tables.spread_tests(result)],
+            "Participants": [replace(tables.participants(result), links=links)],
+            "Notes on the data": [notes] if notes else [],
+            "Methods": methods.paragraphs(result),
+        },
+    )
+
+
+def _individual(result: Result) -> Iterator[Block]:
+    yield from _plots(
+        result,
+        "own-tau-by-trial",
+        "Tau by trial",
+        f"This person's four best measures, with 95% of the sampled orders. {BASELINES} All are "
+        f"running means over {figures.SMOOTHING} trials. After Fig. 4 of Mistry et al.",
+        lambda e: figures.tau_by_trial(view.within(result.tau_by_trial, e), True),
+    )
+    yield from _plots(
+        result,
+        "learning",
+        "What would have been learned",
+        "Mean beliefs and 95% intervals for the most, median and least searched cues, given what "
+        "this person saw. Where the true value is unknown, the dashed line is the rate over all "
+        "the data. After Fig. 5 of Mistry et al.",
+        lambda e: figures.learning(view.within(result.beliefs, e), view.within(result.cues, e)),
+    )
+    yield from _plots(
+        result,
+        "beliefs",
+        "Beliefs on the last trial",
+        "A predicted order ranks one draw from each cue's distribution, so cues that overlap swap "
+        "places often. After Fig. 1 of Mistry et al.",
+        partial(figures.belief_distributions, result),
+    )
+
+
+def participant(result: Result, person: str) -> Page:
+    best = result.participants.iloc[0]
+    model = f"{best['learning']} {best['measure']}"
+    return Page(
+        f"Participant {person}",
+        {
+            "Findings": [list(_own_findings(result))],
+            "Which learner": [
+                *_plots(
+                    result,
+                    "tau",
+                    "Tau of each learner",
+                    f"Means over trials. {BASELINES}",
+                    lambda e: figures.taus(view.within(result.tau, e)),
+                ),
+                *_plots(
+                    result,
+                    "positions",
+                    "Predicted and observed positions",
+                    POSITIONS,
+                    lambda e: figures.positions(view.within(result.positions, e), model),
+                ),
+                tables.own_taus(result),
+            ],
+            "Trial by trial": list(_individual(result)),
+        },
+    )
+
+
+def _own_findings(result: Result) -> Iterator[str]:
+    best = result.participants.iloc[0]
+    tied = (
+        f" The data can't tell it from {view.words(best['tied_with'])}."
+        if best["tied_with"]
+        else ""
+    )
+    yield (
+        f"The best learner is {view.names(result.participants).item()}, with tau "
+        f"{best['tau']:.2f}: the pairs of cues that it puts in the wrong order, on average.{tied}"
+    )
+    verdict = "about as well"
+    if best["gap_lower"] > 0 or best["gap_upper"] < 0:
+        verdict = "better" if best["gap_lower"] > 0 else "worse"
+    gap = text.interval(best["gap_to_repeat_last"], best["gap_lower"], best["gap_upper"])
+    yield (
+        f"Simply repeating the last order predicts {verdict}, with tau {best['repeat_last']:.2f} "
+        f"(learner minus habit: {gap}). A random order scores {best['random']:.2f}, and nothing "
+        f"can score under {best['floor']:.2f}."
+    )
+    yield (
+        "By the energy score, which unlike tau does not favour overconfidence, the best learner "
+        f"is {view.words(best['best_by_energy'])}."
+    )
+    for cell in result.cells.itertuples():
+        where = f"In {cell.environment} they" if len(result.cells) > 1 else "They"
+        yield (
+            f"{where} opened {cell.mean_opened:.1f} of {cell.cues} cues a trial, in "
+            f"{text.count(cell.distinct_orders, 'distinct order')} over {cell.trials:,} trials."
+        )

@@ -1,0 +1,33 @@
+"""Names for a cue-search result's models."""
+
+import pandas as pd
+
+from cuebandit.models.cue_search.baselines import BASELINE
+
+BASELINES = {
+    "random": "a random order",
+    "repeat_last": "repeating the last order",
+    "most_searched": "most-searched first",
+    "floor": "the floor that ties impose",
+}
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def names(rows: pd.DataFrame) -> pd.Series:
+    learning, measure = rows["learning"].astype(str), rows["measure"].astype(str).map(words)
+    return (learning + " " + measure).mask(learning == BASELINE, measure + " (baseline)")
+
+
+def learners(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["learning"] != BASELINE]
+
+
+def baselines(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["learning"] == BASELINE]
+
+
+def within(rows: pd.DataFrame, environment: str) -> pd.DataFrame:
+    return rows[rows["environment"] == environment]
