@@ -107,7 +107,7 @@ def read_bandit(
         "Fill in the choice, or empty the reward.",
     )
     traits = values.traits(table, keys["participant"], described)
-    games = read_games(table, values.group_numbers(*keys.values(), *own.values()), horizon)
+    games = read_games(table, keys | own, horizon)
     choice = read_choices(table, missed, reward, games.number, keys["environment"], arms)
     table.stop_on_problems()
 

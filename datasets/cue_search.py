@@ -84,22 +84,19 @@ def read_cue_search(
     table = read_table(data, Layout(REQUIRED, OPTIONAL, columns or {}, extra))
     participant = values.identifiers(table, "participant")
     environment = values.labels(table, "environment")
-    for name in by:
-        level = np.asarray(values.labels(table, name), object)
-        environment = pd.Categorical(np.asarray(environment, object) + " / " + level)
-    rows = pd.DataFrame(
-        {
-            "participant": participant,
-            "environment": environment,
-            "trial": values.whole_numbers(table, "trial"),
-            "cue": values.labels(table, "cue"),
-        }
-    )
+    trial, cue = values.whole_numbers(table, "trial"), values.labels(table, "cue")
+    own = {name: values.labels(table, name) for name in by}
+    keys = {"participant": participant, "environment": environment}
+    values.question_strays(table, keys | own, cue.codes, trial)
+    for level in own.values():
+        joined = np.asarray(environment, object) + " / " + np.asarray(level, object)
+        environment = pd.Categorical(joined)
+    rows = pd.DataFrame(keys | {"environment": environment, "trial": trial, "cue": cue})
     traits = values.traits(table, participant, described)
     rows = rows.assign(**_searches(table, rows))
     cues = {
-        name: cue.cat.remove_unused_categories().cat.categories
-        for name, cue in rows.groupby("environment", observed=True)["cue"]
+        name: listed.cat.remove_unused_categories().cat.categories
+        for name, listed in rows.groupby("environment", observed=True)["cue"]
     }
     for name, labels in cues.items():
         if not 2 <= len(labels) <= MAX_CUES:
@@ -128,16 +125,17 @@ def _searches(table: Table, rows: pd.DataFrame) -> dict[str, np.ndarray]:
     hidden_a, hidden_b = values.is_blank(table, "value_a"), values.is_blank(table, "value_b")
     a, b = values.binary(table, "value_a", hidden_a), values.binary(table, "value_b", hidden_b)
     correct = table.convert("correct", values.label_key)
-    table.complain(
-        ~np.isin(correct, ("a", "b")), "correct", "is unknown", "Write a or b: the right option."
-    )
-    table.stop_on_problems()
+    known = np.isin(correct, ("a", "b"))
+    table.complain(~known, "correct", "is unknown", "Write a or b: the right option.")
+    # Rows that were already faulted are kept out of the checks that would follow from it.
+    unopened |= position < 0
+    placed = rows["trial"].to_numpy() >= 0
 
     trial = values.group_numbers(*(rows[c].array for c in ("participant", "environment", "trial")))
-    repeated = values.repeats(trial, rows["cue"].array.codes)
+    repeated = values.repeats(trial, rows["cue"].array.codes) & placed
     table.complain(repeated, "cue", "is repeated within its trial", "Delete the repeated row.")
     table.complain(
-        values.repeats(trial, np.where(unopened, -1, position)) & ~unopened & ~repeated,
+        values.repeats(trial, position) & ~unopened & ~repeated & placed,
         "position",
         "is held by two cues of one trial",
         "Give each opened cue its own position, and leave it empty for the others.",
@@ -152,7 +150,9 @@ def _searches(table: Table, rows: pd.DataFrame) -> dict[str, np.ndarray]:
         )
     a_is_right = correct == "a"
     table.complain(
-        a_is_right != values.per_group(a_is_right, trial, "first"),
+        (a_is_right != values.per_group(np.where(known, a_is_right, np.nan), trial, "first"))
+        & known
+        & placed,
         "correct",
         "differs from the trial's other rows",
         "Give one right option per trial.",

@@ -1,5 +1,6 @@
 """Which game and trial each bandit row belongs to, and how long the game was."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,9 +30,11 @@ class Games:
         return int(self.horizon[np.unique(self.number, return_index=True)[1]].sum())
 
 
-def read_games(table: Table, player: np.ndarray, horizon: int | str | None) -> Games:
-    """`player` numbers each participant × condition; game labels may recur between them."""
-    rows = len(player)
+def read_games(
+    table: Table, cell: Mapping[str, pd.Categorical], horizon: int | str | None
+) -> Games:
+    """`cell` is the participant and conditions; game labels may recur between cells."""
+    player, rows = values.group_numbers(*cell.values()), len(table.row)
     if "game" in table:
         label = values.labels(table, "game")
     else:
@@ -39,8 +42,14 @@ def read_games(table: Table, player: np.ndarray, horizon: int | str | None) -> G
         table.notes.append("No game column: one game per participant and condition.")
     stated = values.whole_numbers(table, "horizon") if "horizon" in table else np.zeros(rows, int)
     typed = values.whole_numbers(table, "trial") if "trial" in table else None
-    table.stop_on_problems()
     game = values.group_numbers(player, stated, label)
+    unreadable = (stated < 0) | (label == "") | (table.text["participant"].array == "")
+    if typed is not None:
+        unreadable |= typed < 0
+        _refuse_duplicates(table, values.repeats(game, typed) & ~unreadable)
+        values.question_strays(table, {**cell, "game": label}, typed)
+    if unreadable.any():  # already reported, and any further complaint would follow from it
+        return Games(label, game, stated, stated)
     trial = _file_order(table, game) if typed is None else _from_one(table, typed, game)
     length = values.per_group(trial, game, "max")
 
@@ -76,13 +85,16 @@ def _file_order(table: Table, game: np.ndarray) -> np.ndarray:
     return pd.Series(game).groupby(game).cumcount().to_numpy() + 1
 
 
-def _from_one(table: Table, typed: np.ndarray, game: np.ndarray) -> np.ndarray:
+def _refuse_duplicates(table: Table, repeated: np.ndarray) -> None:
     remedy = (
         "Delete the duplicate, or if these are separate conditions, name their column with --by."
         if "game" in table
         else "If these are separate games, name their column with --columns game=NAME."
     )
-    table.complain(values.repeats(game, typed), "trial", "is a duplicate within its game", remedy)
+    table.complain(repeated, "trial", "is a duplicate within its game", remedy)
+
+
+def _from_one(table: Table, typed: np.ndarray, game: np.ndarray) -> np.ndarray:
     person = table.text["participant"].array.codes
     first = values.per_group(typed, game, "min")
     # A counter that never restarts runs on through a person's games.
@@ -116,11 +128,11 @@ def _check_stated(
         "is less than the trial's number",
         "The horizon is the number of trials in the game: correct one of the two.",
     )
-    # Two games may share a label if their horizons differ, but then each has a first trial.
-    last_rows = values.per_group(trial, game, "size")
-    fragment = (values.per_group(trial, game, "min") > 1) & (last_rows <= horizon / 2)
+    # Two games may share a label if their horizons differ, but then they share trial numbers too.
+    overlap = values.per_group(values.repeats(labelled, trial), labelled, "any")
+    smaller = 2 * values.per_group(trial, game, "size") <= values.per_group(trial, labelled, "size")
     table.complain(
-        fragment & (values.per_group(horizon, labelled, "nunique") > 1),
+        smaller & ~overlap,
         "horizon",
         "differs from the rest of its game",
         "Give the game's whole length on every row.",

@@ -73,12 +73,16 @@ class Table:
         return Source(self.name, digest.hexdigest(), simulated, notes=self.notes, options=given)
 
 
+def as_paths(data: str | Path | Sequence[str | Path]) -> list[Path]:
+    return [Path(path).expanduser() for path in ([data] if isinstance(data, str | Path) else data)]
+
+
 def read_table(data: Input, layout: Layout) -> Table:
     """Read a data frame, a file, several files or a folder."""
     if isinstance(data, pd.DataFrame):
         name, parts = "data frame", [_select(Sheet.of_frame("data frame", data), layout, None)]
     else:
-        paths = [Path(data)] if isinstance(data, str | Path) else [Path(path) for path in data]
+        paths = as_paths(data)
         one_per_person = len(paths) > 1 or paths[0].is_dir()
         name = paths[0].resolve().stem + (f" and {len(paths) - 1} more" if paths[1:] else "")
         parts = [

@@ -74,11 +74,12 @@ def labels(
 
 
 def whole_numbers(table: Table, role: str, skip: np.ndarray | None = None) -> np.ndarray:
+    """−1 where the value is skipped or bad."""
     values = table.convert(role, number)
     good = (values >= 0) & (values < 2**53) & (values == np.round(values))
     bad = ~good if skip is None else ~good & ~skip
     table.complain(bad, role, "is not a whole number", "Count from 0 or from 1.")
-    return np.where(good, values, 0).astype(np.int64)
+    return np.where(good, values, -1).astype(np.int64)
 
 
 def binary(table: Table, role: str, skip: np.ndarray) -> np.ndarray:
@@ -106,6 +107,27 @@ def per_group(values: np.ndarray, group: np.ndarray, how: str) -> np.ndarray:
 
 def repeats(*keys: np.ndarray) -> np.ndarray:
     return pd.DataFrame(dict(enumerate(keys))).duplicated().to_numpy()
+
+
+def question_strays(
+    table: Table, labels: Mapping[str, pd.Categorical], item: np.ndarray, *others: np.ndarray
+) -> None:
+    """A label on just a row or two, whose `item` another label lacks, is a slip of the keyboard.
+
+    Left alone, it would make a person or condition of its own and a missed trial of the real one.
+    """
+    for role, label in labels.items():
+        uses = np.bincount(label.codes)
+        rare = (uses[label.codes] <= 2) & (uses.max() > 3) & (item >= 0)
+        if rare.any():
+            rest = group_numbers(*(x for name, x in labels.items() if name != role), *others)
+            holders = per_group(item, group_numbers(rest, item), "size")
+            table.complain(
+                rare & (holders < per_group(label.codes, rest, "nunique")) & (label != ""),
+                role,
+                "is all but unused, and its row is missing under another",
+                "Correct the label, or delete the row.",
+            )
 
 
 def traits(table: Table, participant: pd.Categorical, roles: Sequence[str]) -> pd.DataFrame:

@@ -12,6 +12,7 @@ _HOMES = {
     "fit_optimal": "bandit",
     "pymc_model": "bandit",
     "bandit_data": "data",
+    "check": "checking",
     "cue_data": "data",
     "cue_search": "search",
     "predict_orders": "search",

@@ -126,6 +126,26 @@ def cue_search(
 
 
 @app.command()
+def check(
+    data: Annotated[list[str], typer.Argument(help="Files, a folder or a public set.")],
+    environment: o.Environments = None,
+    columns: o.Columns = None,
+    horizon: o.Horizon = None,
+    arms: o.Arms = None,
+    by: o.By = None,
+) -> None:
+    """Show how data were understood, or list their problems."""
+    from cuebandit import checking
+
+    try:
+        print(
+            checking.check(o.data(data) or [], **o.reading(columns, by, horizon, arms, environment))
+        )
+    except InputError as error:
+        sys.exit("\n".join(f"Error: {problem}" for problem in error.problems))
+
+
+@app.command()
 def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> None:
     """Rebuild the pages of a saved result, without refitting."""
     from cuebandit.analysis import load
@@ -136,6 +156,7 @@ def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> 
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except InputError as error:

@@ -1,0 +1,92 @@
+"""How a file was understood, without fitting anything."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cuebandit.data import bandit_data, cue_data, public_set
+from cuebandit.datasets import bandit, cue_search
+from cuebandit.datasets.columns import Layout
+from cuebandit.datasets.errors import InputError
+from cuebandit.datasets.files import Sheet, list_files, read_sheets
+from cuebandit.datasets.table import Input, as_paths
+
+CUE_ROLES = ("cue", "position", "value_a", "value_b")
+
+
+@dataclass(frozen=True)
+class Reading:
+    lines: list[str]
+    tables: list[pd.DataFrame]
+
+    def __repr__(self) -> str:
+        tables = [table.to_string(index=False, float_format="%.2f") for table in self.tables]
+        return "\n\n".join(["\n".join(self.lines), *tables])
+
+
+def check(data: Input, **reading: Any) -> Reading:
+    """Raises InputError, whose `problems` lists everything that needs mending."""
+    if not _is_cue_search(data, reading.get("columns", {})):
+        return _bandit(bandit_data(data, **reading))
+    if unused := {"horizon", "arms", "environments"} & set(reading):
+        raise InputError(f"The option {min(unused)!r} is for bandit data. Drop it.")
+    return _cue_search(cue_data(data, **reading))
+
+
+def _is_cue_search(data: Input, columns: dict[str, str]) -> bool:
+    if public := public_set(data):
+        return public.kind == "cue-search"
+    if isinstance(data, pd.DataFrame):
+        sheet = Sheet.of_frame("data frame", data)
+    else:
+        either = Layout(bandit.REQUIRED, CUE_ROLES)
+        sheet = next(read_sheets(list_files(as_paths(data))[0], either))
+    named = set(columns) - {*bandit.REQUIRED, *bandit.OPTIONAL}
+    rival = Layout(("choice", "reward"), ()).recognised(sheet.headers)
+    return (
+        bool(named & {*CUE_ROLES, "correct"})
+        or Layout(CUE_ROLES, ()).recognised(sheet.headers) > rival
+    )
+
+
+def _people(kind: str, data: bandit.BanditData | cue_search.CueData) -> list[str]:
+    ids = list(data.cells["participant"].unique())
+    listed = ", ".join(map(repr, ids[:20])) + (", …" if ids[20:] else "")
+    simulated = "simulated " if data.source.simulated else ""
+    return [
+        f"Read as {simulated}{kind} data.",
+        f"Participants ({len(ids):,}): {listed}",
+        *data.source.notes,
+    ]
+
+
+def _bandit(data: bandit.BanditData) -> Reading:
+    conditions = (
+        data.sizes()
+        .groupby(list(data.conditions), sort=False)
+        .agg(
+            participants=("participant", "size"),
+            **{name: (name, "sum") for name in ("games", "trials", "missed")},
+        )
+        .reset_index()
+    )
+    shapes = {name: f"Beta({a:g}, {b:g})" for name, (a, b) in data.environments.items()}
+    conditions["reward rates"] = conditions["environment"].map(lambda e: shapes.get(e, "unknown"))
+    choice, reward = data.trials["choice"].values, data.trials["reward"].values
+    chosen, paid = (np.bincount(choice, x, len(data.arms)).astype(int) for x in (None, reward))
+    arms = pd.DataFrame({"arm": data.arms, "chosen": chosen, "rewarded": paid})
+    return Reading(_people("bandit", data), [conditions, arms])
+
+
+def _cue_search(data: cue_search.CueData) -> Reading:
+    rates = data.cue_rates()
+    lines = _people("cue-search", data)
+    lines.append(f"Trials: {sum(own.sizes['trial'] for own in data.sequences.values()):,}")
+    lines += [
+        f"Cue {cue.cue!r} in {cue.environment} has its 1 on the wrong option more often than not. "
+        "If it is reverse-coded, swap its 0s and 1s."
+        for cue in rates[rates["hit_rate"] < 0.5].itertuples()
+    ]
+    return Reading(lines, [rates])
