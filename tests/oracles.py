@@ -4,6 +4,9 @@ from fractions import Fraction
 from functools import cache
 
 import numpy as np
+from scipy import stats
+
+HORIZON, SHAPE = 5, (2, 4)  # for the rules that know the task
 
 
 def share(marked):
@@ -77,6 +80,46 @@ def latent_state(past, trial, arms, z, gamma):
 
 def tau_switch(past, trial, arms, tau, gamma):
     return latent_state(past, trial, arms, [t >= tau for t in range(1, trial + 1)], gamma)
+
+
+def greedy_prior(past, trial, arms, untried, epsilon):
+    return noisy(greedy(past, arms, untried), epsilon)
+
+
+def sticky_softmax(values, past, inverse_temperature, stickiness):
+    last = past[-1][0] if past else None
+    return share(
+        [np.exp(inverse_temperature * v + stickiness * (a == last)) for a, v in enumerate(values)]
+    )
+
+
+def delta_softmax(past, trial, arms, learning_rate, **choosing):
+    values = [0.5] * arms
+    for arm, reward in past:
+        values[arm] += learning_rate * (reward - values[arm])
+    return sticky_softmax(values, past, **choosing)
+
+
+def ucb_softmax(past, trial, arms, bonus, **choosing):
+    beliefs = stats.beta(*(SHAPE[i] + np.array(x) for i, x in enumerate(counts(past, arms))))
+    return sticky_softmax(beliefs.mean() + bonus * beliefs.std(), past, **choosing)
+
+
+def knowledge_gradient(past, trial, arms, epsilon):
+    def means(past):
+        records = zip(*counts(past, arms), strict=True)
+        return [Fraction(SHAPE[0] + s, sum(SHAPE) + s + f) for s, f in records]
+
+    values = []
+    for arm, p in enumerate(means(past)):
+        won, lost = (max(means((*past, (arm, reward)))) for reward in (1, 0))
+        values.append(p + (HORIZON - trial) * (p * won + (1 - p) * lost - max(means(past))))
+    return noisy(share([value == max(values) for value in values]), epsilon)
+
+
+def optimal_lapse(past, trial, arms, epsilon):
+    values = action_values(past, HORIZON - trial + 1, arms, *SHAPE)
+    return noisy(share([value == max(values) for value in values]), epsilon)
 
 
 @cache

@@ -4,10 +4,14 @@ import numpy as np
 import pytensor.tensor as pt
 
 from cuebandit.models.bandit.history import Tally
+from cuebandit.models.priors import Beta
 from cuebandit.models.symbolic import Tensor
 
 # Far above rounding error in sums of rewards, far below any difference that matters.
 TIE = 1e-10
+
+INVERSE_TEMPERATURE = Beta(1, 4, 0, 50)
+STICKINESS = Beta(6, 6, -10, 10)
 
 
 def evenly(among: Tensor) -> Tensor:
@@ -15,7 +19,7 @@ def evenly(among: Tensor) -> Tensor:
     return among / among.sum(axis=0, keepdims=True)
 
 
-def best(values: np.ndarray) -> np.ndarray:
+def best(values: Tensor) -> Tensor:
     """Equal probability for each arm that has the highest value."""
     return evenly(values >= values.max(axis=0) - TIE)
 

@@ -15,7 +15,8 @@ from cuebandit.models.bandit.rules import SITUATIONS, situation
 
 
 def random_cell(arms):
-    frame = with_missed_trials(played("epsilon_greedy", 15, (5,), arms=arms, epsilon=0.7))
+    task = {"horizons": (oracles.HORIZON,), "shapes": {"scarce": oracles.SHAPE}, "arms": arms}
+    frame = with_missed_trials(played("epsilon_greedy", 15, epsilon=0.7, **task))
     (history,) = histories(cuebandit.bandit_data(frame, arms=list("1234"[:arms])))
     return frame, history
 
@@ -26,7 +27,7 @@ def test_choice_probabilities_and_collapsed_likelihood_equal_the_oracle(name, ar
     model, (frame, history) = MODELS[name], random_cell(arms)
     rng, cell = np.random.default_rng(1), collapse(model, history)
     for _ in range(4):
-        values = draw_parameters(model, 5, rng)
+        values = draw_parameters(model, oracles.HORIZON, rng)
         rule = partial(getattr(oracles, name), arms=arms, **values)
         wanted = np.array([rule(past, trial) for past, trial, _ in oracles.each_trial(frame)])
         np.testing.assert_allclose(policy_of(model, values)(history).T, wanted, atol=1e-12)

@@ -1,0 +1,42 @@
+"""An upper confidence bound on each arm's Beta posterior, with softmax choice."""
+
+import numpy as np
+
+from cuebandit.models.bandit.heuristic import Features, Heuristic
+from cuebandit.models.bandit.history import History
+from cuebandit.models.bandit.rules import INVERSE_TEMPERATURE, STICKINESS, softmax
+from cuebandit.models.priors import Beta
+from cuebandit.models.symbolic import Tensor
+
+
+def features(history: History) -> Features:
+    a, b = history.belief
+    mean = a / (a + b)
+    sd = np.sqrt(mean * (1 - mean) / (a + b + 1))
+    return {"mean": mean, "sd": sd, "last_choice": history.last_choice}
+
+
+def probability(
+    bonus: Tensor,
+    inverse_temperature: Tensor,
+    stickiness: Tensor,
+    mean: Tensor,
+    sd: Tensor,
+    last_choice: Tensor,
+) -> Tensor:
+    return softmax(inverse_temperature * (mean + bonus * sd) + stickiness * last_choice)
+
+
+MODEL = Heuristic(
+    name="ucb_softmax",
+    label="UCB",
+    description="Values an arm at its posterior mean plus bonus standard deviations, and prefers "
+    "high values (inverse_temperature) and the last arm taken (stickiness).",
+    priors={
+        "bonus": Beta(6, 6, -8, 8),
+        "inverse_temperature": INVERSE_TEMPERATURE,
+        "stickiness": STICKINESS,
+    },
+    features=features,
+    probability=probability,
+)
