@@ -9,6 +9,7 @@ import numpy as np
 from cuebandit.inference.common import CHAINS, DRAWS
 
 MAX_R_HAT = 1.01
+UNRELIABLE = "unreliable"
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ import pandas as pd
 from cuebandit.datasets.bandit import BanditData
 from cuebandit.datasets.errors import InputError, require_between, require_one_of
 from cuebandit.inference.bandit import against_optimal, comparison
-from cuebandit.inference.bandit.checks import stay_check
 from cuebandit.inference.bandit.fit import Fit, Settings, fit_model, scores_only
+from cuebandit.inference.bandit.frequencies import model_frequencies
+from cuebandit.inference.bandit.gathering import by_model, gather, labelled
 from cuebandit.inference.bandit.nuts import EXACT, NUTS
 from cuebandit.inference.bandit.table1 import table1
-from cuebandit.inference.common import Progress, quiet
+from cuebandit.inference.common import Progress, generator, quiet
 from cuebandit.inference.result import Result, describe_run
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.history import tasks
@@ -33,10 +34,17 @@ def analyse(
     """With `optimal_player`, the data are themselves optimal play and need no judging."""
     _check_request(data, settings)
     models, left_out = applicable(models, data)
-    fits = {model.name: fit_model(model, data, settings, progress) for model in models}
+    # Beside a pooled fit, separate ones serve only for scores, which the grid gives sooner.
+    separately = replace(settings, method=EXACT) if settings.hierarchical else settings
+    fits = {model.name: fit_model(model, data, separately, progress) for model in models}
     ranked = [model for model in models if model.ranked] or models
-    tables = {"cells": data.sizes()} | _gather(data, fits)
+    tables = {"cells": data.sizes()} | gather(data, fits)
     tables |= _compare(data, ranked, fits, tables["scores"], settings, progress)
+    trees = {name: fit.tree for name, fit in fits.items()}
+    if settings.hierarchical:
+        from cuebandit.inference.bandit.hierarchical import pool  # slow to import
+
+        fits, tables, trees = pool(data, models, settings, tables, progress)
 
     plays = against_optimal.optimal_plays(data, settings)
     if optimal_player:
@@ -49,7 +57,7 @@ def analyse(
         judged, by_row = against_optimal.judge_cells(
             data, plays, described, settings.seed, progress
         )
-        tables |= {name: _labelled(data, table) for name, table in judged.items() if len(table)}
+        tables |= {name: labelled(data, table) for name, table in judged.items() if len(table)}
         tables["trials"] = _trials(data, fits, by_row)
     tables["table1"] = table1(models, plays, ours)
 
@@ -65,13 +73,15 @@ def analyse(
         "models": {model.name: _describe(model, model in ranked) for model in models},
     }
     tables = {name: table for name, table in tables.items() if len(table)}
-    return Result(run, tables, {name: fit.tree for name, fit in fits.items()})
+    return Result(run, tables, trees)
 
 
 def _check_request(data: BanditData, settings: Settings) -> None:
     require_one_of("method", settings.method, (NUTS, EXACT))
     require_between("The untried arm's value", settings.untried, 0, 1)
     require_between("The seed", settings.seed, 0, 2**63)
+    if settings.hierarchical and len(data.traits) < 2:
+        raise InputError("--hierarchical pools across people, and there is only one. Drop it.")
     cells, longest = len(data.cells), data.cells["horizon"].max()
     if cells > MAX_CELLS or cells * longest > MAX_CELL_TRIALS:
         raise InputError(
@@ -98,26 +108,6 @@ def applicable(
     return kept, reasons
 
 
-def _labelled(data: BanditData, table: pd.DataFrame) -> pd.DataFrame:
-    """Swap the `cell` index for the cell's own labels."""
-    table = table.sort_values("cell", kind="stable", ignore_index=True)
-    return data.cells.iloc[table["cell"]].reset_index(drop=True).join(table.drop(columns="cell"))
-
-
-def _stack(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
-
-
-def _gather(data: BanditData, fits: Mapping[str, Fit]) -> dict[str, pd.DataFrame]:
-    tables = {}
-    for name in ("parameters", "scores", "exploiting"):
-        if parts := {model: t for model, fit in fits.items() if len(t := getattr(fit, name))}:
-            tables[name] = _labelled(data, _stack(parts))
-    for name, groups in (("stays", data.cells), ("stays_by_condition", data.conditions)):
-        tables[name] = _stack({model: stay_check(fit.tree, groups) for model, fit in fits.items()})
-    return tables
-
-
 def _other_untried(settings: Settings) -> float:
     return 0.0 if settings.untried == 0.5 else 0.5
 
@@ -141,17 +131,18 @@ def _compare(
             scores_only(model, data, other) if changes else fits[model.name].scores
         )
         progress("untried-arm convention", done / len(ranked))
-    otherwise = _labelled(data, _stack(rescored))
+    otherwise = labelled(data, by_model(rescored))
     for column, score in (("best_model", "log_evidence"), ("best_by_agreement", "agreement")):
         people[f"{column}_other_untried"] = people["participant"].map(
             comparison.best_by(otherwise, score)
         )
 
     if settings.loo:
-        games = _labelled(data, _stack({model.name: fits[model.name].games for model in ranked}))
+        games = labelled(data, by_model({model.name: fits[model.name].games for model in ranked}))
         compared = compared.merge(comparison.cross_validation(games), how="left")
         people["best_by_loo"] = people["participant"].map(comparison.best_by(games, "elpd"))
-    return {"comparison": compared, "participants": people}
+    frequencies = model_frequencies(compared, generator(settings.seed, "frequencies"))
+    return {"comparison": compared, "participants": people, "frequencies": frequencies}
 
 
 def _trials(data: BanditData, fits: Mapping[str, Fit], by_row: pd.DataFrame) -> pd.DataFrame:

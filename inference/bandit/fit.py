@@ -30,6 +30,7 @@ class Settings:
     seed: int = 0
     untried: float = 0.0
     loo: bool = False
+    hierarchical: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,10 @@ class Fit:
     choice_probability: np.ndarray  # per row of the data
 
 
-def posteriors(
-    model: Heuristic, data: BanditData, settings: Settings
-) -> Iterator[tuple[History, Collapsed, CellPosterior]]:
+type Fitted = Iterator[tuple[History, Collapsed, CellPosterior]]
+
+
+def posteriors(model: Heuristic, data: BanditData, settings: Settings) -> Fitted:
     labelled = zip(data.cell_labels, histories(data, settings.untried), strict=True)
     if settings.method == EXACT and exact.reaches(model):
         for label, history in labelled:
@@ -64,22 +66,31 @@ def posteriors(
 def fit_model(
     model: Heuristic, data: BanditData, settings: Settings, progress: Progress = quiet
 ) -> Fit:
+    return describe_cells(model, data, settings, posteriors(model, data, settings), progress)
+
+
+def describe_cells(
+    model: Heuristic,
+    data: BanditData,
+    settings: Settings,
+    fitted: Fitted,
+    progress: Progress = quiet,
+) -> Fit:
     store, labels = DrawStore(data), data.cell_labels
     count_type = np.min_scalar_type(-int(data.trials["game_number"].max()) - 2)
     parameters, scores, games, exploiting, chosen = [], [], [], [], []
     progress(model.name, 0)
-    for index, (history, cell, posterior) in enumerate(posteriors(model, data, settings)):
+    for index, (history, cell, posterior) in enumerate(fitted):
         rng = generator(settings.seed, model.name, "predictive", labels[index])
         draws, reference, task = posterior.draws, posterior.reference, history.task
         points, weights = reference.points, reference.weights
         # Scores come from the reference by either method, so that noise can't reorder close models.
-        averages = sampled = predictive.average(model, cell, points, weights)
-        if posterior.diagnostics:
+        averages = sampled = predictive.average(model, cell, points, weights, posterior.level_prior)
+        if posterior.method == NUTS:
             points, weights = draws, np.full(CHAINS * DRAWS, 1 / (CHAINS * DRAWS))
-            sampled = (
-                predictive.average(model, cell, points, weights) if model.discrete else averages
-            )
-        levels, agreement = predictive.draw_back(model, cell, draws, rng)
+            if model.discrete:
+                sampled = predictive.average(model, cell, points, weights)
+        levels, agreement = predictive.draw_back(model, cell, draws, rng, posterior.level_prior)
 
         named = with_derived(model, draws, task.arms)
         if model.discrete:

@@ -9,7 +9,7 @@ from cuebandit.inference.bandit import exact
 from cuebandit.inference.bandit.exact import Weighted
 from cuebandit.inference.bandit.importance import importance_sample
 from cuebandit.inference.common import CHAINS, DRAWS, generator
-from cuebandit.inference.sampler import MAX_R_HAT, Effort, Sampler, diagnose
+from cuebandit.inference.sampler import MAX_R_HAT, UNRELIABLE, Effort, Sampler, diagnose
 from cuebandit.models.bandit.collapse import Collapsed
 from cuebandit.models.bandit.heuristic import Heuristic
 
@@ -18,7 +18,7 @@ MAX_Z = 5.0  # Monte Carlo standard errors from the reference
 BATCH = 64
 EFFORTS = (Effort(400, 0.85), Effort(1000, 0.97, thin=3), Effort(2000, 0.995, thin=10))
 
-NUTS, EXACT, MENDED, UNRELIABLE = "nuts", "exact", "exact (NUTS failed)", "unreliable"
+NUTS, EXACT, MENDED = "nuts", "exact", "exact (NUTS failed)"
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class CellPosterior:
     reference: Weighted  # the grid, or an importance sample
     method: str
     diagnostics: dict[str, dict[str, float]] = field(default_factory=dict)
+    level_prior: np.ndarray | None = None  # (level, draw) logs, where pooling has changed it
 
 
 def exact_posterior(

@@ -20,10 +20,24 @@ class Averages:
     agreement: float
 
 
-def average(model: Heuristic, cell: Collapsed, points: Points, weights: np.ndarray) -> Averages:
+def _level_mass(
+    cell: Collapsed, p: np.ndarray, chunk: slice, level_prior: np.ndarray | None
+) -> np.ndarray:
+    """(block, level, point)"""
+    prior = 0 if level_prior is None else level_prior[:, chunk]
+    return normalise(by_level(cell.counts, p) + prior, axis=1)
+
+
+def average(
+    model: Heuristic,
+    cell: Collapsed,
+    points: Points,
+    weights: np.ndarray,
+    level_prior: np.ndarray | None = None,
+) -> Averages:
     level_probability, joint = np.zeros(cell.counts.shape[:2]), np.zeros(cell.counts.shape)
     for chunk, p in probabilities(model, cell, points):
-        mass = normalise(by_level(cell.counts, p), axis=1) * weights[chunk]
+        mass = _level_mass(cell, p, chunk, level_prior) * weights[chunk]
         level_probability += mass.sum(axis=-1)
         joint += mass @ p[0].T
     level = np.arange(len(cell.levels))[:, None]
@@ -32,12 +46,16 @@ def average(model: Heuristic, cell: Collapsed, points: Points, weights: np.ndarr
 
 
 def draw_back(
-    model: Heuristic, cell: Collapsed, draws: Points, rng: np.random.Generator
+    model: Heuristic,
+    cell: Collapsed,
+    draws: Points,
+    rng: np.random.Generator,
+    level_prior: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each draw: levels (block, draw) from their exact conditional, and the agreement."""
     levels, agreements = [], []
-    for _, p in probabilities(model, cell, draws):
-        below = np.cumsum(normalise(by_level(cell.counts, p), axis=1), axis=1)[:, :-1]
+    for chunk, p in probabilities(model, cell, draws):
+        below = np.cumsum(_level_mass(cell, p, chunk, level_prior), axis=1)[:, :-1]
         level = (rng.random((len(below), 1, p.shape[-1])) >= below).sum(axis=1)
         matches = np.take_along_axis(cell.counts @ p[0], level[:, None], axis=1)
         levels.append(level)

@@ -1,4 +1,4 @@
-"""A heuristic as a PyMC model: with a node per trial, or collapsed and marginalised."""
+"""A heuristic as a PyMC model: with a node per trial, collapsed and marginalised, or pooled."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,6 +11,7 @@ from cuebandit.datasets.bandit import BanditData
 from cuebandit.models.bandit.collapse import Collapsed
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.history import histories
+from cuebandit.models.pooling import Population
 from cuebandit.models.symbolic import Tensor, call
 
 IMPOSSIBLE = -1e30  # a log probability that, unlike −inf, has a gradient
@@ -79,6 +80,21 @@ def collapsed_model(model: Heuristic, packed: Mapping[str, np.ndarray]) -> pm.Mo
         parameters = {name: prior.node(name, ("cell",)) for name, prior in model.continuous.items()}
         by_level = log_likelihood_by_level(model, parameters, data)
         pm.Potential("choices", marginalise(model, by_level, data["log_prior"]))
+    return graph
+
+
+def pooled_model(
+    model: Heuristic, packed: Mapping[str, np.ndarray], population: Population
+) -> pm.Model:
+    """The collapsed graph under a population's priors. Per-trial states are not pooled."""
+    with pm.Model() as graph:
+        by_level = log_likelihood_by_level(model, population.continuous(model.continuous), packed)
+        log_prior = packed["log_prior"]
+        if model.discrete and not model.per_trial:
+            allowed = log_prior[:, 0] > IMPOSSIBLE
+            log_prior = pt.log(population.ordinal(allowed) + ~allowed) + IMPOSSIBLE * ~allowed
+            log_prior = log_prior[:, None]
+        pm.Potential("choices", marginalise(model, by_level, log_prior))
     return graph
 
 

@@ -243,3 +243,26 @@ def estimates(result: Result, model: str) -> Figure:
                 style.strip(axis, row, own["mean"], colour, "")
         style.label_rows(axis, list(conditions))
     return figure
+
+
+def frequencies(result: Result) -> Figure:
+    rows = result.frequencies.sort_values("frequency", ascending=False)
+    titles = ["Share of people, with 95% interval", "Protected exceedance probability"]
+    figure, axes = style.panels(titles, "", "", style.rows_height(len(rows)), sharey=True)
+    style.intervals(axes[0], range(len(rows)), rows, "frequency", PEOPLE)
+    axes[1].barh(range(len(rows)), rows["protected_exceedance"], color=PEOPLE)
+    for axis, label in zip(axes, ("Share", "Probability"), strict=True):
+        axis.set(xlim=(0, 1), xlabel=label)
+        style.label_rows(axis, list(view.labels(result, rows["model"])))
+    return figure
+
+
+def population_levels(result: Result, table: pd.DataFrame) -> Figure:
+    conditions, name = _conditions(result, table), table["parameter"].iloc[0]
+    figure, axes = style.panels(list(conditions), name, "Share of people", 1.4, sharey=True)
+    for axis, rows in zip(axes, conditions.values(), strict=True):
+        axis.vlines(rows["parameter_value"], rows["lower"], rows["upper"], PEOPLE, lw=1.1)
+        axis.plot(rows["parameter_value"], rows["mean"], "o", color=PEOPLE)
+        if rows["parameter_value"].max() > 1:
+            style.whole_ticks(axis)
+    return figure

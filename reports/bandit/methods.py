@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cuebandit.inference.bandit.nuts import EFFORTS, EXACT, MENDED, MIN_ESS
 from cuebandit.inference.common import CHAINS, DRAWS
 from cuebandit.inference.result import Result
-from cuebandit.reports import methods, text
+from cuebandit.reports import methods, population, text
 
 LEE = (
     "Lee, M. D., Zhang, S., Munro, M., & Steyvers, M. (2011). Psychological models of human and "
@@ -48,6 +48,16 @@ def _sentences(result: Result) -> Iterator[str]:
         f"{estimated if result.scores['log_evidence_se'].any() else ''}, and by posterior "
         "predictive agreement with the observed choices. Intervals are central 95% intervals."
     )
+    if "elpd" in result.comparison:
+        yield "Leave-one-game-out cross-validation used Pareto-smoothed importance sampling."
+    if len(result.participants) > 1:
+        yield (
+            "Model frequencies had a flat Dirichlet prior and were estimated by sequential Monte "
+            "Carlo, with protected exceedance probabilities."
+        )
+    if "pooling" in result.tables:
+        yield "Model comparison, shortfall and advice used each person's separate fit."
+    yield from population.methods(result)
     if run["environments"]:
         shapes = (f"{name} Beta({a:g}, {b:g})" for name, (a, b) in run["environments"].items())
         yield (

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from cuebandit.inference.result import Result
-from cuebandit.reports import style
+from cuebandit.reports import population, style, text
 from cuebandit.reports.bandit import figures, methods, summary, tables, view
 from cuebandit.reports.bandit.model_page import page as model
 from cuebandit.reports.bandit.participant_page import CAUSES, SWITCH
@@ -36,6 +36,7 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
         {
             "Findings": [summary.findings(result)],
             "Which model": list(_which_model(result)) if human else [],
+            "Population": list(_population(result)),
             "Exploring and exploiting": list(_exploring(result)),
             "Reward": list(_reward(result)),
             "Optimal play": list(_optimal_play(result)),
@@ -62,6 +63,30 @@ def _which_model(result: Result) -> Iterator[Block]:
         "marks each person's highest. After Fig. 5 of Lee et al. (2011).",
         partial(figures.by_person, result, "agreement", "Agreement"),
     )
+    yield tables.scores(result)
+
+
+def _population(result: Result) -> Iterator[Block]:
+    if len(result.participants) > 1 and len(view.ranked(result)) > 1:
+        yield Plot(
+            "frequencies",
+            "How common each model is",
+            "Random-effects comparison, in which each person may use another model. Protected "
+            "exceedance is the probability that a model is the commonest, allowing that all may "
+            "be equally common (probability "
+            f"{text.probability(result.frequencies['p_all_equal'][0])}).",
+            partial(figures.frequencies, result),
+        )
+    yield from population.tables(result, view.model_labels(result))
+    if "population_levels" in result.tables:
+        for (name, parameter), rows in result.population_levels.groupby(["model", "parameter"]):
+            yield Plot(
+                f"population-{name}",
+                f"Population distribution of {parameter} in {view.label(result, name)}",
+                "The share of people at each value, with 95% intervals. Values that predict the "
+                "same choices, such as a τ of 1, 2 and 3, can't be told apart.",
+                partial(figures.population_levels, result, rows),
+            )
 
 
 def _exploring(result: Result) -> Iterator[Block]:

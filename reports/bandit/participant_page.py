@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cuebandit.inference.bandit.advice import FIRST_DILEMMA
-from cuebandit.inference.bandit.nuts import UNRELIABLE
 from cuebandit.inference.result import Result
+from cuebandit.inference.sampler import UNRELIABLE
 from cuebandit.reports import text
 from cuebandit.reports.bandit import figures, summary, tables, view
 from cuebandit.reports.bandit.model_page import STAYS
@@ -95,7 +95,7 @@ def _strategy(result: Result, best: pd.Series) -> Iterator[str]:
             f"This turns on a convention: if an untried arm is worth "
             f"{result.run['other_untried']:g}, {view.label(result, other)} fits best."
         )
-    if (result.scores["method"] == UNRELIABLE).any():
+    if UNRELIABLE in {*result.scores["method"], *result.parameters["method"]}:
         yield summary.verdict(result)
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from cuebandit.inference.bandit.nuts import MENDED, UNRELIABLE
+from cuebandit.inference.bandit.nuts import MENDED
 from cuebandit.inference.result import Result
-from cuebandit.reports import text
+from cuebandit.inference.sampler import UNRELIABLE
+from cuebandit.reports import population, text
 from cuebandit.reports.bandit import tables, view
 from cuebandit.reports.bandit.view import CAUSES, VERDICTS
 from cuebandit.reports.content import Table
@@ -13,13 +14,18 @@ from cuebandit.reports.content import Table
 def headline(result: Result) -> list[Table]:
     if view.is_optimal_run(result):
         return [tables.agreement_with_optimal(result), *tables.table1(result)]
-    return [tables.participants(result), tables.switch_points(result)]
+    pooled = population.tables(result, view.model_labels(result))
+    return [
+        tables.participants(result),
+        tables.switch_points(result),
+        *(t for t in pooled if not t.folded),
+    ]
 
 
 def findings(result: Result) -> list[str]:
     parts = [_size, _optimal_play, _convergence]
     if not view.is_optimal_run(result):
-        parts = [_size, _winners, _convention, _switching, shortfall, _convergence]
+        parts = [_size, _winners, _convention, _switching, shortfall, _groups, _convergence]
     return [sentence for part in parts for sentence in part(result)]
 
 
@@ -75,6 +81,15 @@ def _winners(result: Result) -> Iterator[str]:
                 if doubtful
                 else ""
             )
+        )
+    if len(people) > 1:
+        top = result.frequencies.loc[result.frequencies["frequency"].idxmax()]
+        share = text.interval(*top[["frequency", "lower", "upper"]])
+        yield (
+            f"In the population, {view.label(result, top['model'])} is estimated to be the "
+            f"commonest of these models, at a share of {share}. "
+            "The probability that it is, protected against all being equally common, is "
+            f"{text.probability(top['protected_exceedance'])}."
         )
     if len(lost := people["participant"][~people["beats_guessing"]]):
         yield f"No model does clearly better than guessing for {text.listed(lost)}."
@@ -138,30 +153,33 @@ def _optimal_play(result: Result) -> Iterator[str]:
         )
 
 
+def _groups(result: Result) -> Iterator[str]:
+    return population.findings(result, view.model_labels(result))
+
+
 def _convergence(result: Result) -> Iterator[str]:
     yield verdict(result)
 
 
 def verdict(result: Result, model: str | None = None) -> str:
     """Whether the fits can be trusted."""
-    scores, parameters = result.scores, result.parameters
+    scores, parameters = result.scores, result.tables.get("separate_parameters", result.parameters)
     if model:
         scores, parameters = (table[table["model"] == model] for table in (scores, parameters))
     methods = scores["method"].value_counts()
-    sentences = []
+    sentences = list(population.verdict(result, view.model_labels(result, model)))
     if UNRELIABLE in methods:
         bad = scores[scores["method"] == UNRELIABLE]
         where = bad["model"] + " for " + bad["participant"] + " in " + view.conditions(result, bad)
         sentences.append(f"Do not trust {text.listed(where)}: sampling failed even when refitted.")
     if "nuts" in methods:
-        sampled = parameters[parameters["method"] == "nuts"]
-        extremes = ""
-        if len(sampled):
-            extremes = f", R-hat at most {sampled['r_hat'].max():.3f}"
+        smooth = {(m, p) for m, facts in result.run["models"].items() for p in facts["continuous"]}
+        sampled = parameters[parameters["method"] == "nuts"].set_index(["model", "parameter"])
+        r_hat = sampled["r_hat"][sampled.index.isin(smooth)].max()
         sentences.append(
-            f"{text.count(methods['nuts'], 'NUTS fit')} passed every check: no divergences"
-            f"{extremes}, an ESS of 1,000 or more for continuous parameters, and agreement with "
-            "an independent integration of the posterior."
+            f"{text.count(methods['nuts'], 'NUTS fit')} passed every check: no divergences, "
+            f"R-hat at most {r_hat:.3f} and an ESS of 1,000 or more for continuous parameters, and "
+            "agreement with an independent integration of the posterior."
         )
     if MENDED in methods:
         sentences.append(

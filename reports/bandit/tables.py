@@ -42,6 +42,24 @@ def participants(result: Result) -> Table:
     return Table("Best model per person", rows, note)
 
 
+def scores(result: Result) -> Table:
+    """For everyone together."""
+    rows, people = result.comparison[result.comparison["ranked"]], result.participants
+    totals = rows.groupby("model").sum(numeric_only=True).sort_values("log_evidence")[::-1]
+    shown = {"Model": view.labels(result, totals.index.to_series())}
+    for column, best, title in (
+        ("log_evidence", "best_model", "Log marginal likelihood"),
+        ("elpd", "best_by_loo", "Cross-validated score"),
+    ):
+        if column in totals:
+            wins = people[best].value_counts().reindex(totals.index, fill_value=0)
+            shown[title] = text.numbers(totals[column], 1)
+            shown[f"Best by {title.lower()}"] = wins.map(text.people)
+    shown["Mean agreement"] = text.numbers(totals["agreement"] / len(people), 3)
+    note = "Scores are summed over people, each fitted on their own. Higher is better."
+    return Table("Every model's scores", pd.DataFrame(shown), note)
+
+
 def comparison(result: Result) -> Table:
     """For one person."""
     rows = result.comparison.sort_values(["ranked", "log_evidence"], ascending=False)
@@ -87,6 +105,8 @@ def estimates(result: Result) -> Table:
         }
     ).pivot_table("estimate", ["Model", "Parameter"], "condition", "first", sort=False)
     note = "Posterior means and 95% intervals. A tau of 3 or less means never exploring."
+    if "pooling" in result.tables:
+        note += " Estimates are partially pooled with the other participants'."
     return Table("Every model's parameters", shown.reset_index(), note, folded=True)
 
 

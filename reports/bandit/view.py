@@ -64,3 +64,7 @@ def is_optimal_run(result: Result) -> bool:
 def optimal_table(result: Result, name: str) -> pd.DataFrame | None:
     """`scores`, `parameters` or `exploiting` of the models fitted to optimal play."""
     return result.tables.get(name if is_optimal_run(result) else f"optimal_{name}")
+
+
+def model_labels(result: Result, only: str | None = None) -> dict[str, str]:
+    return {name: label(result, name) for name in result.run["models"] if only in (None, name)}

@@ -27,6 +27,7 @@ def fit_human(
     untried: float = 0.0,
     priors: Mapping[str, Prior] | None = None,
     loo: bool | None = None,
+    hierarchical: bool = False,
     progress: Progress = quiet,
     **reading: Any,
 ) -> Analysis:
@@ -34,16 +35,17 @@ def fit_human(
 
     `models` is names, heuristics or `.py` files; by default the six of Lee et al. (2011).
     `untried` is the success rate that an untried arm is taken to have. `loo` is on by default
-    when a model outside the paper's six is fitted. `reading` is as for `bandit_data`.
+    when a model outside the paper's six is fitted. `hierarchical` pools across people; a
+    `predictor` column implies it. `reading` is as for `bandit_data`.
 
     >>> fit_human("lee2011", method="exact").participants
     """
     chosen = choose_models(models, priors)
     if loo is None:
         loo = any(model.name not in DEFAULT_MODELS for model in chosen)
-    settings = Settings(method, seed, untried, loo)
-    result = analyse(bandit_data(data, seed=seed, **reading), chosen, settings, progress=progress)
-    return Analysis(**vars(result))
+    read = bandit_data(data, seed=seed, **reading)
+    settings = Settings(method, seed, untried, loo, hierarchical or not read.traits.empty)
+    return Analysis(**vars(analyse(read, chosen, settings, progress=progress)))
 
 
 def fit_optimal(

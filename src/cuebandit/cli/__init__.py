@@ -32,6 +32,10 @@ def fit_human(
         bool | None,
         typer.Option(help="Leave-one-game-out cross-validation. On if going past the paper's six."),
     ] = None,
+    hierarchical: Annotated[
+        bool, typer.Option("--hierarchical", help="Pool across people, and contrast conditions.")
+    ] = False,
+    predictor: o.Predictor = None,
     environment: o.Environments = None,
     columns: o.Columns = None,
     horizon: o.Horizon = None,
@@ -43,7 +47,7 @@ def fit_human(
     from cuebandit.cli.running import default_folder, run
     from cuebandit.data import bandit_data
 
-    reading = o.reading(columns, by, horizon, arms, environment)
+    reading = o.reading(columns, by, horizon, arms, environment, predictor)
     read = bandit_data(o.data(data), seed=seed, **reading)
     run(
         lambda progress: bandit.fit_human(
@@ -54,6 +58,7 @@ def fit_human(
             untried=untried,
             priors=o.priors(prior),
             loo=loo,
+            hierarchical=hierarchical,
             progress=progress,
         ),
         out or default_folder(read.source),

@@ -24,6 +24,9 @@ Priors = Annotated[list[str] | None, Option(help="Override a prior: 'wsls.gamma=
 Environments = Annotated[
     list[str] | None, Option(help="An environment's Beta distribution of reward rates: hard=1,3.")
 ]
+Predictor = Annotated[
+    str | None, Option(help="A column with each person's group or number, for a pooled fit.")
+]
 Horizons = Annotated[str, Option(help="Trials per game, with commas between.")]
 ArmCount = Annotated[int, Option(help="The number of arms.")]
 Columns = Annotated[

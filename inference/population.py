@@ -1,0 +1,156 @@
+"""What a pooled fit says of the population, on each parameter's own scale."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import logit
+
+from cuebandit.datasets.source import cell_labels
+from cuebandit.inference.common import CHAINS, summarise_draws
+from cuebandit.inference.sampler import MAX_R_HAT, Effort, Sampler, diagnose
+from cuebandit.models.pooling import Population, shifted
+from cuebandit.models.priors import Beta
+
+MIN_ESS = 400
+EFFORTS = (Effort(700, 0.9, thin=2), Effort(1500, 0.97, thin=5))
+HIERARCHICAL = "hierarchical"
+NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(41)
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """Draws of a graph built by `Population`, with chains and draws merged on the last axis."""
+
+    population: Population
+    priors: Mapping[str, Beta]
+    draws: dict[str, np.ndarray]
+    divergences: int
+
+    @cached_property
+    def convergence(self) -> dict[str, Any]:
+        """The worst over every cell's parameters and the population's."""
+        series = np.vstack([x.reshape(-1, x.shape[-1]) for x in self.draws.values()])
+        found = pd.DataFrame(diagnose(x.reshape(CHAINS, -1)) for x in series)
+        r_hat, ess = found["r_hat"].max(), found["ess"].min()
+        return {
+            "r_hat": r_hat,
+            "ess": ess,
+            "divergences": self.divergences,
+            "converged": bool(r_hat <= MAX_R_HAT and ess >= MIN_ESS and not self.divergences),
+        }
+
+    def of_cell(self, cell: int) -> dict[str, np.ndarray]:
+        units = zip(self.priors.items(), self.draws["unit"][:, cell], strict=True)
+        return {name: prior.stretch(unit) for (name, prior), unit in units}
+
+    def level_probability(self, cell: int) -> np.ndarray:
+        """(level, draw), before the cell's own choices are seen."""
+        share = self.draws["level_share"][:, self.population.condition[cell]]
+        return shifted(share, np.exp(-self.draws["level_shift"][:, cell]))
+
+    def mean(self, name: str, covariates: np.ndarray) -> np.ndarray:
+        """(condition, draw): a continuous parameter's mean over people with these covariates."""
+        index = list(self.priors).index(name)
+        typical = logit(self.draws["typical"][index])
+        return self._over_people(
+            "", index, covariates, lambda shift: self.priors[name].from_logit(typical + shift)
+        )
+
+    def level_distribution(self, covariates: np.ndarray) -> np.ndarray:
+        """(level, condition, draw): the same for the share of people at each level."""
+        share = self.draws["level_share"]
+        return self._over_people("level_", 0, covariates, lambda x: shifted(share, np.exp(-x)))
+
+    def _over_people(
+        self, prefix: str, index: int, covariates: np.ndarray, value: Callable[[Any], np.ndarray]
+    ) -> np.ndarray:
+        centre = covariates @ self.draws[f"{prefix}effect"][index] if len(covariates) else 0
+        spreads = (self.draws.get(f"{prefix}{unit}_spread") for unit in ("person", "cell"))
+        spread = np.sqrt(sum(x[index] ** 2 for x in spreads if x is not None))
+        weighted = (w * value(centre + spread * z) for z, w in zip(NODES, WEIGHTS, strict=True))
+        return np.asarray(sum(weighted)) / WEIGHTS.sum()
+
+
+class PooledSampler:
+    def __init__(self, graph: Any, population: Population, priors: Mapping[str, Beta]) -> None:
+        nodes = [node.name for node in (*graph.free_RVs, *graph.deterministics)]
+        self.sampler = Sampler(graph, [n for n in nodes if not n.endswith(("_z", "_odds"))])
+        self.population, self.priors = population, priors
+
+    def fit(self, rng: np.random.Generator, data: Mapping[str, np.ndarray] | None = None) -> Pooled:
+        """With more effort if the first try does not converge."""
+        for effort in EFFORTS:
+            trace = self.sampler.sample(effort, rng, data)
+            draws = {
+                name: np.moveaxis(x.reshape(-1, *x.shape[2:]), 0, -1)
+                for name, x in trace.draws.items()
+            }
+            pooled = Pooled(self.population, self.priors, draws, trace.divergences)
+            if pooled.convergence["converged"]:
+                break
+        return pooled
+
+
+type Mean = Callable[[np.ndarray], np.ndarray]  # from covariates to (condition, draw)
+
+
+def over_sample(population: Population, mean: Mean) -> np.ndarray:
+    """With groups in the sample's proportions, or a numeric predictor at its mean."""
+    if population.predictor is None or population.is_numeric:
+        return mean(np.zeros(population.covariates.shape[1]))
+    shares = population.covariates.value_counts(normalize=True)
+    return np.sum([share * mean(np.array(group)) for group, share in shares.items()], axis=0)
+
+
+def _effects(population: Population, mean: Mean) -> Iterator[tuple[str, np.ndarray]]:
+    predictor = population.predictor
+    if predictor is None:
+        return
+    if population.is_numeric:
+        rise = mean(np.array([0.5])) - mean(np.array([-0.5]))
+        yield f"per unit of {predictor.name}", rise / predictor.std()
+        return
+    groups = population.covariates.groupby(predictor).first()
+    means = {group: mean(row.to_numpy()) for group, row in groups.iterrows()}
+    for first, second in combinations(means, 2):
+        yield f"{predictor.name}: {second} − {first}", means[second] - means[first]
+
+
+def describe(
+    population: Population, means: Mapping[str, Mean], applies: Mapping[str, np.ndarray]
+) -> tuple[dict[str, pd.DataFrame], xr.Dataset]:
+    """Tables of population means, contrasts between conditions and the predictor's effects, and
+    their draws. `applies` marks the conditions of a parameter that is not in all of them."""
+
+    def difference(name: str, label: str, draws: np.ndarray) -> dict[str, Any]:
+        positive = {"p_positive": (draws > 0).mean()}
+        return {"parameter": name, "contrast": label, **summarise_draws(draws), **positive}
+
+    conditions, labels = population.conditions, cell_labels(population.conditions)
+    rows: dict[str, list] = {"population": [], "contrasts": [], "effects": []}
+    variables = {}
+    for name, mean in means.items():
+        held = np.flatnonzero(applies.get(name, np.ones(len(labels))))
+        draws = np.full_like(overall := over_sample(population, mean), np.nan)
+        draws[held] = overall[held]
+        variables[name] = (("chain", "draw", "condition"), draws.T.reshape(CHAINS, -1, len(labels)))
+        rows["population"] += [
+            {**conditions.iloc[i], "parameter": name, **summarise_draws(draws[i])} for i in held
+        ]
+        rows["contrasts"] += [
+            difference(name, f"{labels[j]} − {labels[i]}", draws[j] - draws[i])
+            for i, j in combinations(held, 2)
+        ]
+        rows["effects"] += [
+            difference(name, label, effect[held].mean(axis=0))
+            for label, effect in _effects(population, mean)
+        ]
+    dataset = xr.Dataset(variables, {"condition": labels})
+    numbered = {dim: np.arange(dataset.sizes[dim]) for dim in ("chain", "draw")}
+    return {name: pd.DataFrame(x) for name, x in rows.items()}, dataset.assign_coords(numbered)
