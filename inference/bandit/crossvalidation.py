@@ -3,7 +3,7 @@
 import numpy as np
 
 from cuebandit.inference.bandit.likelihood import Points, by_level, marginal, probabilities
-from cuebandit.inference.common import CHAINS, DRAWS
+from cuebandit.inference.common import CHAINS, DRAWS, log_sum_exp
 from cuebandit.models.bandit.collapse import Collapsed
 from cuebandit.models.bandit.heuristic import Heuristic
 
@@ -33,9 +33,10 @@ def leave_one_game_out(
     from arviz_stats.base import array_stats
 
     pointwise = game_log_likelihood(model, cell, game, {n: x[::THIN] for n, x in draws.items()})
-    # A game that no parameter value affects has no tail to fit, and needs none.
-    varies = np.ptp(pointwise, axis=1) > 1e-9
-    elpd, pareto_k = pointwise[:, 0].copy(), np.zeros(len(pointwise))
+    # Where the largest weights are all alike, ArviZ has no tail to fit, and none is needed.
+    varies = np.quantile(pointwise, 0.05, axis=1) - pointwise.min(axis=1) > 1e-9
+    elpd = np.log(pointwise.shape[1]) - log_sum_exp(-pointwise, axis=1)
+    pareto_k = np.zeros(len(pointwise))
     if varies.any():
         smoothed = array_stats.loo(pointwise[varies].reshape(varies.sum(), CHAINS, -1))
         elpd[varies], pareto_k[varies] = smoothed[:2]

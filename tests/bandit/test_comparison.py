@@ -78,6 +78,15 @@ def test_cross_validation_equals_refitting_without_each_game(name):
     assert np.median(pareto_k) < 0.5
 
 
+def test_cross_validation_takes_a_game_whose_likelihood_has_a_floor():
+    model, frame = MODELS["wsls"], played("wsls", 3, (2,), gamma=1)
+    history, cell = one_cell("wsls", frame)
+    gamma = np.tile(np.linspace(0, 1, 1000).clip(0.5), 4)
+    elpd, pareto_k = leave_one_game_out(model, cell, history.game, {"gamma": gamma})
+    np.testing.assert_allclose(elpd, -np.log(np.mean(2 / gamma[::4])))
+    assert not pareto_k.any()
+
+
 def test_model_frequencies_equal_a_sum_over_every_assignment_of_people_to_models():
     rng = np.random.default_rng(0)
     evidence = rng.normal([1.5, 0.5, 0], 1.5, (7, 3))
