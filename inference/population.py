@@ -1,7 +1,7 @@
 """What a pooled fit says of the population, on each parameter's own scale."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -18,7 +18,9 @@ from cuebandit.models.pooling import Population, shifted
 from cuebandit.models.priors import Beta
 
 MIN_ESS = 400
-EFFORTS = (Effort(700, 0.9, thin=2), Effort(1500, 0.97, thin=5))
+PILOT = Effort(150, 0.7, draws=50)
+EFFORTS = (Effort(500, 0.92), Effort(800, 0.98), Effort(1500, 0.997))
+MAX_RUNS = 6
 HIERARCHICAL = "hierarchical"
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(41)
 
@@ -44,6 +46,12 @@ class Pooled:
             "divergences": self.divergences,
             "converged": bool(r_hat <= MAX_R_HAT and ess >= MIN_ESS and not self.divergences),
         }
+
+    @property
+    def centring(self) -> np.ndarray:
+        """(parameter, cell): the share of the population's variance that a cell's data remove."""
+        variance = logit(self.draws["unit"].clip(1e-12, 1 - 1e-12)).var(axis=-1)
+        return (1 - variance / (self.draws["cell_spread"] ** 2).mean(axis=-1)[:, None]).clip(0)
 
     def of_cell(self, cell: int) -> dict[str, np.ndarray]:
         units = zip(self.priors.items(), self.draws["unit"][:, cell], strict=True)
@@ -83,18 +91,38 @@ class PooledSampler:
         self.sampler = Sampler(graph, [n for n in nodes if not n.endswith(("_z", "_odds"))])
         self.population, self.priors = population, priors
 
-    def fit(self, rng: np.random.Generator, data: Mapping[str, np.ndarray] | None = None) -> Pooled:
-        """With more effort if the first try does not converge."""
+    def sample(self, effort: Effort, rng: np.random.Generator, **data: np.ndarray) -> Pooled:
+        trace = self.sampler.sample(effort, rng, data)
+        draws = {
+            name: np.moveaxis(x.reshape(-1, *x.shape[2:]), 0, -1) for name, x in trace.draws.items()
+        }
+        return Pooled(self.population, self.priors, draws, trace.divergences)
+
+    def fit(self, rng: np.random.Generator, pilot: Pooled | None = None) -> Pooled:
+        """Adds runs until the chains agree, and starts over with smaller steps on a divergence."""
+        pooled = pilot or self.sample(PILOT, rng)
         for effort in EFFORTS:
-            trace = self.sampler.sample(effort, rng, data)
-            draws = {
-                name: np.moveaxis(x.reshape(-1, *x.shape[2:]), 0, -1)
-                for name, x in trace.draws.items()
-            }
-            pooled = Pooled(self.population, self.priors, draws, trace.divergences)
-            if pooled.convergence["converged"]:
+            runs, centring = [], pooled.centring
+            for _ in range(MAX_RUNS):
+                runs.append(self.sample(effort, rng, centring=centring))
+                pooled = _joined(runs)
+                if pooled.divergences or pooled.convergence["converged"]:
+                    break
+            if not pooled.divergences:
                 break
         return pooled
+
+
+def _joined(runs: list[Pooled]) -> Pooled:
+    """Each chain's runs end to end, thinned to the length of one."""
+
+    def join(name: str) -> np.ndarray:
+        shape = runs[0].draws[name].shape
+        chains = [run.draws[name].reshape(*shape[:-1], CHAINS, -1) for run in runs]
+        return np.concatenate(chains, axis=-1)[..., :: len(runs)].reshape(shape)
+
+    draws = {name: join(name) for name in runs[0].draws}
+    return replace(runs[0], draws=draws, divergences=sum(run.divergences for run in runs))
 
 
 type Mean = Callable[[np.ndarray], np.ndarray]  # from covariates to (condition, draw)

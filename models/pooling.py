@@ -76,13 +76,20 @@ class Population:
             columns = pd.get_dummies(self.predictor, dtype=float)
         return columns - columns.mean()
 
-    def continuous(self, priors: Mapping[str, Beta]) -> dict[str, Tensor]:
-        """In a PyMC model: each parameter's value in every cell."""
-        count = len(priors)
+    def continuous(
+        self, priors: Mapping[str, Beta], scales: Mapping[str, float]
+    ) -> dict[str, Tensor]:
+        """In a PyMC model: each parameter's value in every cell. `scales` overrides SCALE."""
+        count, scale = len(priors), np.array([scales.get(name, SCALE) for name in priors])
         a, b = np.array([[prior.a, prior.b] for prior in priors.values()]).T[..., None]
         typical = pm.Beta("typical", a, b, shape=(count, len(self.conditions)))
-        logit = pm.math.logit(typical)[:, self.condition] + self._shift("", count, SCALE)
-        logit += _scatter("cell", count, len(self.cells), SCALE)
+        centre = pm.math.logit(typical)[:, self.condition] + self._shift("", scale)
+        # The same model for any `centring`. NUTS likes 1 where a cell's data are strong, else 0.
+        shape = (count, len(self.cells))
+        centring = pt.specify_shape(pm.Data("centring", np.zeros(shape)), shape)
+        spread = pm.HalfNormal("cell_spread", scale)[:, None]
+        own = pm.Normal("cell_z", centring * centre, spread**centring, shape=shape)
+        logit = centre + spread ** (1 - centring) * (own - centring * centre)
         unit = pm.Deterministic("unit", pt.sigmoid(logit))
         return {name: prior.stretch(unit[i]) for i, (name, prior) in enumerate(priors.items())}
 
@@ -91,23 +98,22 @@ class Population:
         allowed = allowed[:, np.unique(self.condition, return_index=True)[1]]
         odds = allowed * pt.exp(pm.Normal("level_odds", 0, LEVEL_SCALE, shape=allowed.shape))
         share = pm.Deterministic("level_share", odds / odds.sum(axis=0))
-        shift = pm.Deterministic("level_shift", self._shift("level_", 1, LEVEL_SCALE))
+        shift = pm.Deterministic("level_shift", self._shift("level_", np.array([LEVEL_SCALE])))
         return shifted(share[:, self.condition], pt.exp(-shift))
 
-    def _shift(self, prefix: str, count: int, scale: float) -> Tensor:
+    def _shift(self, prefix: str, scale: np.ndarray) -> Tensor:
+        count = len(scale)
         shift = pt.zeros((count, len(self.cells)))
         if self.predictor is not None:
-            effect = pm.Normal(f"{prefix}effect", 0, scale, shape=(count, self.covariates.shape[1]))
+            effect = pm.Normal(
+                f"{prefix}effect", 0, scale[:, None], shape=(count, self.covariates.shape[1])
+            )
             shift += (effect[..., None] * self.covariates.to_numpy().T).sum(axis=1)
         people = self.person.max() + 1
         if people < len(self.cells):  # otherwise a person's shift is their cell's
-            shift += _scatter(f"{prefix}person", count, people, scale)[:, self.person]
+            spread = pm.HalfNormal(f"{prefix}person_spread", scale)[:, None]
+            shift += spread * pm.Normal(f"{prefix}person_z", shape=(count, people))[:, self.person]
         return shift
-
-
-def _scatter(name: str, parameters: int, units: int, scale: float) -> Tensor:
-    spread = pm.HalfNormal(f"{name}_spread", scale, shape=parameters)
-    return spread[:, None] * pm.Normal(f"{name}_z", shape=(parameters, units))
 
 
 def shifted(share: Tensor, odds_ratio: Tensor) -> Tensor:

@@ -103,7 +103,8 @@ def methods(result: Result) -> Iterator[str]:
             "shifted for each person by proportional odds (scales 2.5)."
         )
     yield (
-        f"Pooled models were sampled by NUTS ({effort.chains} chains of {effort.draws:,} draws, "
-        f"thinned by {effort.thin}, after {effort.tune} of tuning), and rerun with longer chains "
-        f"on any divergence, R-hat over 1.01 or ESS under {MIN_ESS}."
+        f"Pooled models were sampled by NUTS ({effort.chains} chains of {effort.draws:,} draws "
+        f"after {effort.tune} of tuning, target acceptance {effort.target_accept}). Runs were "
+        f"added until R-hat ≤ 1.01 and ESS ≥ {MIN_ESS}, and repeated with smaller steps on any "
+        "divergence."
     )

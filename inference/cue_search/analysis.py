@@ -1,7 +1,8 @@
 """The whole cue-search analysis, from validated data to a result."""
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,14 @@ from cuebandit.datasets.cue_search import CueData
 from cuebandit.datasets.errors import require_between
 from cuebandit.inference.common import Progress, quiet
 from cuebandit.inference.cue_search import beliefs, scoring, summaries
+from cuebandit.inference.cue_search.fitting import fit
 from cuebandit.inference.cue_search.summaries import CELL
 from cuebandit.inference.result import Result, describe_run
 from cuebandit.inference.tables import stack
 from cuebandit.models.cue_search.graph import Learners
 from cuebandit.models.cue_search.learning import BIAS
 from cuebandit.models.cue_search.measures import Measures
+from cuebandit.models.cue_search.parametric import PARAMETERS
 
 MAX_SAMPLES = 100_000
 KEPT_SAMPLES = 1000  # of the last trial
@@ -26,6 +29,8 @@ class Settings:
     samples: int = 100
     seed: int = 0
     penalty: float = 0.5
+    fit: bool = False
+    held: Mapping[str, float] = field(default_factory=dict)  # parameters that are not fitted
 
     def __post_init__(self) -> None:
         require_between("The number of samples", self.samples, 2, MAX_SAMPLES)
@@ -89,4 +94,12 @@ def analyse(
         "orders": environments.join(pd.DataFrame(map(summaries.order_counts, places.values()))),
     }
     run = describe_run("cue-search", data.source, asdict(settings)) | {"measures": list(measures)}
-    return Result(run, tables, {rule: beliefs.last_trial_tree(data, last[rule]) for rule in BIAS})
+    trees = {rule: beliefs.last_trial_tree(data, last[rule]) for rule in BIAS}
+    if settings.fit:
+        fitted, draws = fit(
+            data, measures, settings.held, settings.seed, settings.penalty, progress
+        )
+        tables |= {name: table for name, table in fitted.items() if len(table)}
+        trees |= draws
+        run["priors"] = {n: str(p) for n, (p, _) in PARAMETERS.items() if n not in settings.held}
+    return Result(run, tables, trees)

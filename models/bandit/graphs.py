@@ -88,7 +88,9 @@ def pooled_model(
 ) -> pm.Model:
     """The collapsed graph under a population's priors. Per-trial states are not pooled."""
     with pm.Model() as graph:
-        by_level = log_likelihood_by_level(model, population.continuous(model.continuous), packed)
+        by_level = log_likelihood_by_level(
+            model, population.continuous(model.continuous, {}), packed
+        )
         log_prior = packed["log_prior"]
         if model.discrete and not model.per_trial:
             allowed = log_prior[:, 0] > IMPOSSIBLE

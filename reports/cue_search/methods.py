@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cuebandit.inference.result import Result
 from cuebandit.reports import methods, text
-from cuebandit.reports.cue_search import view
+from cuebandit.reports.cue_search import fitted, view
 
 REFERENCES = [
     "Mistry, P. K., Lee, M. D., & Newell, B. R. An empirical evaluation of models for how people "
@@ -15,7 +15,7 @@ REFERENCES = [
 
 
 def paragraphs(result: Result) -> list[str]:
-    return methods.paragraphs(result, list(_sentences(result)), REFERENCES)
+    return methods.paragraphs(result, [*_sentences(result), *fitted.methods(result)], REFERENCES)
 
 
 def _sentences(result: Result) -> Iterator[str]:

@@ -9,7 +9,7 @@ import pandas as pd
 from cuebandit.inference.result import Result
 from cuebandit.reports import text
 from cuebandit.reports.content import Block, Page, Plot
-from cuebandit.reports.cue_search import figures, methods, summary, tables, view
+from cuebandit.reports.cue_search import figures, fitted, methods, summary, tables, view
 from cuebandit.reports.pages import title
 
 MAX_ENVIRONMENTS = 4
@@ -25,7 +25,7 @@ def people(result: Result) -> list[str]:
 
 
 def models(result: Result) -> list[str]:
-    """The learners have no parameters, so no posterior pages."""
+    """The dashboard has the one model with parameters."""
     return []
 
 
@@ -94,6 +94,7 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
                 ),
                 tables.taus(result),
             ],
+            "Learning or habit": list(fitted.dashboard(result)),
             "One person": [
                 f"Participant {person}, whose best tau is the median. Everyone's own page has "
                 "these figures.",
@@ -141,7 +142,7 @@ def participant(result: Result, person: str) -> Page:
     return Page(
         f"Participant {person}",
         {
-            "Findings": [list(_own_findings(result))],
+            "Findings": [[*_own_findings(result), *fitted.own_findings(result)]],
             "Which learner": [
                 *_plots(
                     result,
@@ -159,6 +160,7 @@ def participant(result: Result, person: str) -> Page:
                 ),
                 tables.own_taus(result),
             ],
+            "Learning or habit": list(fitted.participant(result)),
             "Trial by trial": list(_individual(result)),
         },
     )

@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from cuebandit.inference.result import Result
 from cuebandit.reports import text
 from cuebandit.reports.content import Table
-from cuebandit.reports.cue_search import tables, view
+from cuebandit.reports.cue_search import fitted, tables, view
 
 
 def headline(result: Result) -> list[Table]:
-    return [tables.taus(result), tables.participants(result)]
+    held_out = [fitted.held_out(result)] if "holdout" in result.tables else []
+    return [tables.taus(result), tables.participants(result), *held_out]
 
 
 def findings(result: Result) -> list[str]:
-    return [sentence for part in (_size, _group, _people) for sentence in part(result)]
+    return [
+        sentence for part in (_size, _group, _people, fitted.findings) for sentence in part(result)
+    ]
 
 
 def _size(result: Result) -> Iterator[str]:

@@ -13,6 +13,7 @@ from cuebandit.inference.cue_search.analysis import Settings, analyse
 from cuebandit.inference.cue_search.predictions import Predictions
 from cuebandit.models.cue_search.learning import BIAS
 from cuebandit.models.cue_search.measures import choose_measures
+from cuebandit.models.cue_search.parametric import Off, held_values
 from cuebandit.models.symbolic import Expression
 
 type Measures = str | Expression | Sequence[str | Expression]
@@ -25,20 +26,23 @@ def cue_search(
     samples: int = 100,
     seed: int = 0,
     penalty: float = 0.5,
+    fit: bool = False,
+    off: Off = (),
     progress: Progress = quiet,
     **reading: Any,
 ) -> Analysis:
     """Predict each search order with the learners of Mistry, Lee & Newell, and score it.
 
     `measures` is names, functions of (v, d) or `.py` files. `penalty` is the cost of a pair that
-    only one order ties. `reading` is as for `cue_data`.
+    only one order ties. `fit` adds the learner with parameters; `off` names those to switch off,
+    or maps them to values. `off` or a `predictor` implies `fit`. `reading` is as for `cue_data`.
 
     >>> cue_search("walsh2016").group
     """
-    chosen, settings = choose_measures(measures), Settings(samples, seed, penalty)
-    return Analysis(
-        **vars(analyse(cue_data(data, seed=seed, **reading), chosen, settings, progress))
-    )
+    chosen, read = choose_measures(measures), cue_data(data, seed=seed, **reading)
+    fit = fit or bool(off) or not read.traits.empty
+    settings = Settings(samples, seed, penalty, fit, held_values(off))
+    return Analysis(**vars(analyse(read, chosen, settings, progress)))
 
 
 def predict_orders(

@@ -112,6 +112,13 @@ def cue_search(
         str, typer.Option(help="paper, or names and .py files with commas between.")
     ] = "paper",
     penalty: Annotated[float, typer.Option(help="The cost of a pair that one order ties.")] = 0.5,
+    fit: Annotated[
+        bool, typer.Option("--fit", help="Also fit the learner with parameters and a habit.")
+    ] = False,
+    off: Annotated[
+        str | None, typer.Option(help="Parameters to switch off, or hold: decay,bias=1.")
+    ] = None,
+    predictor: o.Predictor = None,
     columns: o.Columns = None,
     by: o.By = None,
 ) -> None:
@@ -120,10 +127,17 @@ def cue_search(
     from cuebandit.cli.running import default_folder, run
     from cuebandit.data import cue_data
 
-    read = cue_data(o.data(data), seed=seed, **o.reading(columns, by))
+    read = cue_data(o.data(data), seed=seed, **o.reading(columns, by, predictor=predictor))
     run(
         lambda progress: search.cue_search(
-            read, measures=measures, samples=samples, seed=seed, penalty=penalty, progress=progress
+            read,
+            measures=measures,
+            samples=samples,
+            seed=seed,
+            penalty=penalty,
+            fit=fit,
+            off=o.settings("--off", off),
+            progress=progress,
         ),
         out or default_folder(read.source),
         not no_report,

@@ -65,6 +65,12 @@ def numbers[T](option: str, text: str, kind: type[T]) -> list[T]:
         raise InputError(f"{option} {text}: give {whole}numbers, with commas between.") from None
 
 
+def settings(option: str, text: str | None) -> dict[str, float | None]:
+    """From `a=1,b`: a value for each name that has one."""
+    given = (item.partition("=") for item in items(text))
+    return {n.strip(): numbers(option, x, float)[0] if x else None for n, _, x in given}
+
+
 def environments(texts: list[str] | None) -> dict[str, tuple[float, ...]]:
     given = pairs("--environment", texts, "hard=1,3 (unknown=1,1 if there is no such column)")
     return {name: tuple(numbers("--environment", shape, float)) for name, shape in given.items()}

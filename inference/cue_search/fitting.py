@@ -1,0 +1,120 @@
+"""The learner with parameters: fitted to all trials, and to first halves for testing."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cuebandit.datasets.cue_search import CueData
+from cuebandit.datasets.errors import InputError
+from cuebandit.inference.common import CHAINS, Progress, generator, summarise_draws
+from cuebandit.inference.cue_search import holdout
+from cuebandit.inference.cue_search.holdout import FITTED, first_half
+from cuebandit.inference.population import HIERARCHICAL, Pooled, PooledSampler, describe
+from cuebandit.inference.sampler import UNRELIABLE, Effort, diagnose
+from cuebandit.inference.tables import cell_coords, stack
+from cuebandit.models.cue_search.measures import Measures
+from cuebandit.models.cue_search.parametric import PARAMETERS, family, free_priors, held_values
+from cuebandit.models.cue_search.parametric_graph import Searches, pooled_model
+from cuebandit.models.pooling import Population
+
+MIN_TRIALS = 4
+# Only a variant's mean prediction is used, and that settles long before its tails do.
+VARIANT_EFFORTS = (Effort(250, 0.85, draws=200), Effort(500, 0.9, thin=5, draws=200))
+VARIANT_R_HAT = 1.1
+
+
+def fit(
+    data: CueData,
+    measures: Measures,
+    held: Mapping[str, float],
+    seed: int,
+    penalty: float,
+    progress: Progress,
+) -> tuple[dict[str, pd.DataFrame], dict[str, xr.DataTree]]:
+    whole = Searches(list(data.sequences.values()))
+    if len(whole.position) < MIN_TRIALS:
+        raise InputError(f"--fit needs at least {MIN_TRIALS} trials from someone. Drop the option.")
+    halves = Searches([own.isel(trial=slice(max(first_half(own), 1))) for own in whole.sequences])
+    population, priors = Population(data.cells, data.traits), free_priors(held, whole.cues)
+    rng, predict = generator(seed, FITTED), holdout.Predictor(data, whole, priors, held, penalty)
+
+    progress("fitting first halves", 0)
+    sampler = PooledSampler(pooled_model(halves, population, held), population, priors)
+    trained = sampler.fit(rng)
+    scores = [predict(FITTED, trained, np.ones(len(priors)), rng)]
+    fits = [{"model": f"{FITTED}, first halves", **trained.convergence}]
+    progress("fitting first halves", 1)
+
+    variants = [(name,) for name in PARAMETERS if name not in held]
+    if not {"habit", "prior"} & set(held):
+        variants.append(("habit", "prior"))
+    for done, off in enumerate(variants, start=1):
+        name = f"without {' or '.join(off)}"
+        on = np.array([family(parameter) not in held_values(off) for parameter in priors], float)
+        for effort in VARIANT_EFFORTS:
+            variant = sampler.sample(effort, rng, on=on, centring=trained.centring * on[:, None])
+            if good := variant.convergence["r_hat"] <= VARIANT_R_HAT:
+                break
+        scores.append(predict(name, variant, on, rng))
+        fits.append({"model": name, **variant.convergence, "converged": good})
+        progress("nested variants", done / len(variants))
+
+    progress("fitting all trials", 0)
+    sampler = PooledSampler(pooled_model(whole, population, held), population, priors)
+    pooled = sampler.fit(rng, pilot=trained)
+    progress("fitting all trials", 1)
+
+    scores += holdout.parameter_free(data, measures, seed, penalty, progress)
+    tables, trees = _estimates(data, whole, pooled)
+    tables["pooling"] = pd.DataFrame([{"model": FITTED, **pooled.convergence}, *fits])
+    return tables | holdout.tables(data, pd.concat(scores)), trees
+
+
+def _estimates(
+    data: CueData, searches: Searches, pooled: Pooled
+) -> tuple[dict[str, pd.DataFrame], dict[str, xr.DataTree]]:
+    """A cue's prior is left out wherever that cue is not."""
+    names, population = list(pooled.priors), pooled.population
+    has = {
+        f"prior[{cue}]": (searches.prior_index == i).any(0) for i, cue in enumerate(searches.cues)
+    }
+    method = HIERARCHICAL if pooled.convergence["converged"] else UNRELIABLE
+    draws, parts = np.full(pooled.draws["unit"].shape, np.nan, np.float32), []
+    for cell in range(len(data.cells)):
+        own = {n: x for n, x in pooled.of_cell(cell).items() if n not in has or has[n][cell]}
+        draws[[names.index(name) for name in own], cell] = list(own.values())
+        rows = (
+            {"parameter": name, **summarise_draws(x), **diagnose(x.reshape(CHAINS, -1))}
+            for name, x in own.items()
+        )
+        parts.append(pd.DataFrame(rows).assign(method=method))
+    first_cells = np.unique(population.condition, return_index=True)[1]
+    means = {name: partial(pooled.mean, name) for name in names}
+    tables, overall = describe(population, means, {n: x[first_cells] for n, x in has.items()})
+    tables["parameters"] = stack(data.cells, parts).astype(dict.fromkeys(data.cells, str))
+    for table in tables.values():
+        table.insert(list(table).index("parameter") if len(table) else 0, "model", FITTED)
+
+    by_chain = draws.reshape(*draws.shape[:2], CHAINS, -1).transpose(0, 2, 3, 1)
+    cells = xr.Dataset(
+        {name: (("chain", "draw", "cell"), x) for name, x in zip(names, by_chain, strict=True)},
+        {"chain": overall["chain"], "draw": overall["draw"], **cell_coords(data.cells)},
+    )
+    trees = {
+        name: xr.DataTree.from_dict({"posterior": _by_cue(x).assign_attrs(data.source.attrs)})
+        for name, x in ((FITTED, cells), (f"{FITTED}-population", overall))
+    }
+    return tables, trees
+
+
+def _by_cue(draws: xr.Dataset) -> xr.Dataset:
+    """The cues' priors as one variable, since a label may not be a legal NetCDF name."""
+    priors = [str(name) for name in draws if family(str(name)) == "prior"]
+    if not priors:
+        return draws
+    cues = [name.removeprefix("prior[")[:-1] for name in priors]
+    joined = draws[priors].to_dataarray("cue").assign_coords(cue=cues).transpose(..., "cue")
+    return draws.drop_vars(priors).assign(prior=joined)

@@ -1,0 +1,173 @@
+"""What is said and shown of the learner with parameters."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from cuebandit.inference.cue_search.fitting import VARIANT_EFFORTS, VARIANT_R_HAT
+from cuebandit.inference.cue_search.holdout import FITTED, HABIT, SAMPLES
+from cuebandit.inference.result import Result
+from cuebandit.models.cue_search.parametric import SPREADS, family
+from cuebandit.reports import population, style, text
+from cuebandit.reports.content import Block, Plot, Table
+from cuebandit.reports.cue_search import view
+
+LEARNER = {FITTED: "the fitted learner"}
+FITS = LEARNER | {f"{FITTED}, first halves": "the fitted learner on first halves"}
+MEANINGS = (
+    "sensitivity: the pull of what was learned. w: the weight of validity against "
+    "discriminability. bias: 0 is standard learning and 1 biased. decay: the share of old counts "
+    "lost each trial. prior: a standing preference for a cue over the first. habit: the pull of "
+    "earlier positions. habit_decay: how fast those are forgotten. Near zero sensitivity, w, bias "
+    "and decay have no effect, and their intervals are mostly the prior's."
+)
+SCORING = (
+    "Parameters are from first halves; second halves are predicted a trial ahead. Tau is of one "
+    "order per trial, the cues by mean predicted position, for every model. Drawn tau averages "
+    "over sampled orders, as in the paper, and so penalises honest uncertainty. Log probability "
+    "is per trial, and higher is better."
+)
+
+
+def findings(result: Result) -> Iterator[str]:
+    if "holdout" not in result.tables:
+        return
+    group = result.holdout_group.set_index("model")
+    ours = group.loc[FITTED]
+    verdict = "can't be told from"
+    if ours["tau_upper"] < 0 or ours["tau_lower"] > 0:
+        verdict = "beats" if ours["tau_upper"] < 0 else "loses to"
+    yield (
+        f"On held-out trials the fitted learner's central order {verdict} repeating the last one: "
+        f"tau {ours['tau']:.3f} against {group['tau'][HABIT]:.3f}, a difference of "
+        f"{_gap(ours, 'tau')}. With drawn orders the difference is {_gap(ours, 'tau_drawn')}."
+    )
+    variants = _variants(result)
+    earning = variants["model"][variants["converged"] & (variants["log_probability_upper"] < 0)]
+    if len(earning):
+        yield f"Held-out predictions are clearly worse {text.listed(earning)}."
+    yield from _split(result)
+    yield from population.findings(result, LEARNER)
+    yield from population.verdict(result, FITS)
+
+
+def _gap(row: pd.Series, score: str) -> str:
+    return text.interval(*(row[f"{score}_{end}"] for end in ("gap", "lower", "upper")), 3)
+
+
+def _variants(result: Result) -> pd.DataFrame:
+    return result.holdout_group.merge(result.pooling).query("model != @FITTED")
+
+
+def _split(result: Result) -> Iterator[str]:
+    if "mechanisms" in result.tables:
+        habit, learning, both = result.mechanisms[["habit", "learning", "both"]].mean()
+        yield (
+            f"Over a random order, the fitted learner gains {both:.2f} in log probability per "
+            f"held-out trial. Habit and standing preferences alone gain {habit:.2f}, so learning "
+            f"adds {text.number(both - habit)} to them. Learning alone, which can mimic habit, "
+            f"gains {learning:.2f}, so they add {text.number(both - learning)} to it."
+        )
+
+
+def own_findings(result: Result) -> Iterator[str]:
+    if len(rows := _own_scores(result)):
+        yield (
+            f"On the second half of the trials, a learner fitted to the first scores tau "
+            f"{rows['tau'][FITTED]:.2f}, and repeating the last order {rows['tau'][HABIT]:.2f}."
+        )
+        yield from _split(result)
+        if not result.pooling["converged"][result.pooling["model"].isin(list(FITS))].all():
+            yield from population.verdict(result, FITS)
+
+
+def _own_scores(result: Result) -> pd.DataFrame:
+    if "holdout" not in result.tables:
+        return pd.DataFrame()
+    return result.holdout.groupby("model").mean(numeric_only=True)
+
+
+def held_out(result: Result) -> Table:
+    rows = result.holdout_group.sort_values("tau")
+    rows = rows[~rows["model"].isin(_variants(result)["model"])]
+    shown = _scores(rows) | {"Tau minus repeat last": rows.apply(_gap, axis=1, score="tau")}
+    return Table("Held-out trials", pd.DataFrame(shown), SCORING)
+
+
+def _scores(rows: pd.DataFrame) -> dict[str, pd.Series]:
+    titles = {"tau": "Tau", "tau_drawn": "Drawn tau", "log_probability": "Log probability"}
+    numbers = {title: text.numbers(rows[name], 3) for name, title in titles.items()}
+    return {"Model": rows["model"].map(view.words), **numbers}
+
+
+def _variant_table(result: Result) -> Table:
+    rows = _variants(result)
+    shown = _scores(rows) | {
+        "Change in log probability": rows.apply(_gap, axis=1, score="log_probability"),
+        "R-hat": text.numbers(rows["r_hat"]) + rows["converged"].map({True: "", False: " *"}),
+        "Divergences": rows["divergences"],
+    }
+    note = (
+        "Each variant is refitted to the first halves. A mechanism earns its place if the change "
+        "is below 0. Intervals are over people. These are short runs, used only for their mean "
+        f"predictions; * marks an R-hat over {VARIANT_R_HAT}, and a row not to be trusted."
+    )
+    return Table("Which mechanisms earn their place", pd.DataFrame(shown), note)
+
+
+def dashboard(result: Result) -> Iterator[Block]:
+    if "holdout" not in result.tables:
+        return
+    yield held_out(result)
+    yield _variant_table(result)
+    caption = f"A dot per person and environment: posterior means from all trials. {MEANINGS}"
+    yield Plot("parameters", "Parameters", caption, partial(_parameters, result))
+    yield from population.tables(result, LEARNER)
+
+
+def participant(result: Result) -> Iterator[Block]:
+    if "parameters" not in result.tables:
+        return
+    rows = result.parameters.assign(shown=text.intervals(result.parameters, "mean"))
+    wide = rows.pivot_table("shown", "parameter", "environment", "first", "–", sort=False)
+    note = f"Posterior means and 95% intervals, partially pooled with other people's. {MEANINGS}"
+    yield Table("Parameters", wide.reset_index(names="Parameter"), note)
+    if len(scores := _own_scores(result)):
+        shown = pd.DataFrame(_scores(scores.sort_values("tau").reset_index()))
+        yield Table("Held-out trials", shown, SCORING, folded=True)
+
+
+def _parameters(result: Result) -> Figure:
+    table = result.parameters
+    names = list(table["parameter"].map(family).unique())
+    environments = list(table["environment"].unique())[: style.MAX_PANELS]
+    height = 0.6 + 0.3 * len(environments)
+    figure, axes = style.panels(names, "Posterior mean", "", height, 4, sharey=True)
+    for axis, name in zip(axes, names, strict=True):
+        rows = table[table["parameter"].map(family) == name]
+        for row, environment in enumerate(environments):
+            style.strip(axis, row, view.within(rows, environment)["mean"], style.PEOPLE, "")
+        style.label_rows(axis, environments)
+        axis.locator_params(axis="x", nbins=4)
+    return figure
+
+
+def methods(result: Result) -> Iterator[str]:
+    if "holdout" not in result.tables:
+        return
+    priors = "; ".join(f"{name}: {prior}" for name, prior in result.run["priors"].items())
+    held = ", ".join(f"{name} = {x:g}" for name, x in result.run["options"]["held"].items())
+    yield (
+        "We also fitted a learner that opens cues by the Plackett–Luce rule, with utilities from "
+        f"learned beliefs, standing preferences and habit ({priors}{held and f'; {held}'})."
+    )
+    yield from population.methods(result)
+    yield (
+        f"Those scales were {SPREADS['w']:g} for {text.listed(SPREADS)}. The model was refitted to "
+        "the first half of each sequence and scored on the second, one trial ahead, from "
+        f"{SAMPLES} draws, as were nested variants ({VARIANT_EFFORTS[0].draws} draws a chain). For "
+        "log probabilities, models without parameters were given a rate of random searches, "
+        "learned from the first half."
+    )
