@@ -49,9 +49,13 @@ class Pooled:
 
     @property
     def centring(self) -> np.ndarray:
-        """(parameter, cell): the share of the population's variance that a cell's data remove."""
+        """(parameter, cell): the share of the population's variance that a cell's data remove.
+
+        Judged at the low end of that variance, which is where a centred cell diverges.
+        """
         variance = logit(self.draws["unit"].clip(1e-12, 1 - 1e-12)).var(axis=-1)
-        return (1 - variance / (self.draws["cell_spread"] ** 2).mean(axis=-1)[:, None]).clip(0)
+        spread = np.quantile(self.draws["cell_spread"], 0.05, axis=-1, keepdims=True)
+        return (1 - variance / spread**2).clip(0)
 
     def of_cell(self, cell: int) -> dict[str, np.ndarray]:
         units = zip(self.priors.items(), self.draws["unit"][:, cell], strict=True)

@@ -1,6 +1,7 @@
 """Run a PyTensor expression on NumPy arrays, with no compiler to wait for."""
 
 import inspect
+import threading
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from typing import Any
@@ -14,6 +15,7 @@ type Tensor = Any
 type Expression = Callable[..., Any]
 
 UNCOMPILED = Mode(linker="py", optimizer=None)
+_ONE_AT_A_TIME = threading.Lock()  # a PyTensor function keeps its inputs in shared storage
 
 
 @cache
@@ -30,7 +32,8 @@ def evaluate(expression: Expression, available: Mapping[str, Any]) -> np.ndarray
     arrays = [np.asarray(available[name], float) for name in arguments(expression)]
     # PyTensor broadcasts only along axes that are declared to have length 1.
     shapes = tuple(tuple(1 if n == 1 else None for n in array.shape) for array in arrays)
-    return _interpreter(expression, shapes)(*arrays)
+    with _ONE_AT_A_TIME:
+        return _interpreter(expression, shapes)(*arrays)
 
 
 @lru_cache(maxsize=512)

@@ -1,6 +1,7 @@
 """The parts of a methods paragraph that every analysis shares."""
 
 from cuebandit.inference.result import Result
+from cuebandit.reports import text
 
 PYMC = (
     "Abril-Pla, O., et al. (2023). PyMC: A modern and comprehensive probabilistic programming "
@@ -10,6 +11,15 @@ ARVIZ = (
     "Martin, O. A., et al. (2026). ArviZ: a modular and flexible library for exploratory analysis "
     "of Bayesian models. Journal of Open Source Software. doi:10.21105/joss.09889"
 )
+
+
+def priors(result: Result) -> str:
+    """Of each bandit model."""
+    models = (
+        f"{model['label']} ({'; '.join(f'{n}: {prior}' for n, prior in model['priors'].items())})"
+        for model in result.run["models"].values()
+    )
+    return text.listed(models, 100)
 
 
 def paragraphs(result: Result, sentences: list[str], references: list[str]) -> list[str]:

@@ -24,7 +24,12 @@ TEMPLATES = Environment(
 )
 TEMPLATES.filters["kind"] = lambda block: type(block).__name__
 # Each package has `summary` (findings, headline) and `pages` (dashboard, and any others).
-PACKAGES = {"fit-human": "bandit", "fit-optimal": "bandit", "cue-search": "cue_search"}
+PACKAGES = {
+    "fit-human": "bandit",
+    "fit-optimal": "bandit",
+    "cue-search": "cue_search",
+    "recover": "recovery",
+}
 
 
 def part(result: Result, module: str) -> Any:

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from cuebandit.datasets.bandit import BanditData
-from cuebandit.datasets.errors import InputError, require_between, require_one_of
+from cuebandit.datasets.errors import InputError
 from cuebandit.inference.bandit import against_optimal, comparison
 from cuebandit.inference.bandit.fit import Fit, Settings, fit_model, scores_only
 from cuebandit.inference.bandit.frequencies import model_frequencies
 from cuebandit.inference.bandit.gathering import by_model, gather, labelled
-from cuebandit.inference.bandit.nuts import EXACT, NUTS
+from cuebandit.inference.bandit.nuts import EXACT
 from cuebandit.inference.bandit.table1 import table1
 from cuebandit.inference.common import Progress, generator, quiet
 from cuebandit.inference.result import Result, describe_run
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.history import tasks
-from cuebandit.models.bandit.selection import check_model, reads_untried
+from cuebandit.models.bandit.selection import applicable, reads_untried
 
 MAX_CELLS = 20_000  # the draws of every cell are held in memory
 MAX_CELL_TRIALS = 500_000
@@ -33,7 +33,7 @@ def analyse(
 ) -> Result:
     """With `optimal_player`, the data are themselves optimal play and need no judging."""
     _check_request(data, settings)
-    models, left_out = applicable(models, data)
+    models, left_out = applicable(models, tasks(data))
     # Beside a pooled fit, separate ones serve only for scores, which the grid gives sooner.
     separately = replace(settings, method=EXACT) if settings.hierarchical else settings
     fits = {model.name: fit_model(model, data, separately, progress) for model in models}
@@ -70,16 +70,13 @@ def analyse(
         "environments": data.environments,
         "other_untried": _other_untried(settings),
         "left_out": left_out,
-        "models": {model.name: _describe(model, model in ranked) for model in models},
+        "models": {model.name: describe_model(model, model in ranked) for model in models},
     }
     tables = {name: table for name, table in tables.items() if len(table)}
     return Result(run, tables, trees)
 
 
 def _check_request(data: BanditData, settings: Settings) -> None:
-    require_one_of("method", settings.method, (NUTS, EXACT))
-    require_between("The untried arm's value", settings.untried, 0, 1)
-    require_between("The seed", settings.seed, 0, 2**63)
     if settings.hierarchical and len(data.traits) < 2:
         raise InputError("--hierarchical pools across people, and there is only one. Drop it.")
     cells, longest = len(data.cells), data.cells["horizon"].max()
@@ -89,23 +86,6 @@ def _check_request(data: BanditData, settings: Settings) -> None:
             f"the limit of {MAX_CELLS:,} cells, and {MAX_CELL_TRIALS:,} for cells × horizon. "
             "Split the data by participant."
         )
-
-
-def applicable(
-    models: Sequence[Heuristic], data: BanditData
-) -> tuple[list[Heuristic], dict[str, str]]:
-    """The models that apply to every cell, and the reason why each other one does not."""
-    distinct = list(dict.fromkeys(tasks(data)))
-    reasons = {
-        m.name: r for m in models if (r := next(filter(None, map(m.obstacle, distinct)), None))
-    }
-    kept = [model for model in models if model.name not in reasons]
-    if not kept:
-        name, reason = next(iter(reasons.items()))
-        raise InputError(f"{name} can't be fitted: {reason}. Choose others with --models.")
-    for model in kept:
-        check_model(model, distinct[0])
-    return kept, reasons
 
 
 def _other_untried(settings: Settings) -> float:
@@ -158,7 +138,7 @@ def _trials(data: BanditData, fits: Mapping[str, Fit], by_row: pd.DataFrame) -> 
     return table
 
 
-def _describe(model: Heuristic, ranked: bool) -> dict[str, object]:
+def describe_model(model: Heuristic, ranked: bool) -> dict[str, object]:
     """What reports need to know of a model, so that they can be rebuilt without its code."""
     return {
         "label": model.label or model.name,

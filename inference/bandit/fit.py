@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from cuebandit.datasets.bandit import BanditData
+from cuebandit.datasets.errors import require_between, require_one_of
 from cuebandit.inference.bandit import exact, predictive
 from cuebandit.inference.bandit.crossvalidation import leave_one_game_out
 from cuebandit.inference.bandit.estimates import exploiting_by_trial, parameter_rows, with_derived
@@ -31,6 +32,11 @@ class Settings:
     untried: float = 0.0
     loo: bool = False
     hierarchical: bool = False
+
+    def __post_init__(self) -> None:
+        require_one_of("method", self.method, (NUTS, EXACT))
+        require_between("The untried arm's value", self.untried, 0, 1)
+        require_between("The seed", self.seed, 0, 2**63)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def fit(
     fits = [{"model": f"{FITTED}, first halves", **trained.convergence}]
     progress("fitting first halves", 1)
 
-    variants = [(name,) for name in PARAMETERS if name not in held]
+    variants: list[tuple[str, ...]] = [(name,) for name in PARAMETERS if name not in held]
     if not {"habit", "prior"} & set(held):
         variants.append(("habit", "prior"))
     for done, off in enumerate(variants, start=1):

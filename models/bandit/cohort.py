@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -54,8 +55,13 @@ class Design:
         require_between("The number of games", self.games, 1, MAX_ROWS)
         for horizon in self.horizons:
             require_between("The horizon", horizon, 1, MAX_HORIZON)
-        rows = self.people * self.games * len(self.environments) * sum(self.horizons)
-        require_between("The number of trials in this design", rows, 1, MAX_ROWS)
+        total = self.people * self.trials
+        require_between("The number of trials in this design", total, 1, MAX_ROWS)
+
+    @property
+    def trials(self) -> int:
+        """Per person."""
+        return self.games * len(self.environments) * sum(set(self.horizons))
 
     def tasks(self, untried: float = 0.0) -> list[tuple[str, Task]]:
         return [
@@ -123,9 +129,10 @@ def built_in_cohort(seed: int = 0) -> BanditData:
 
 def optimal_rows(design: Design, seed: int = 0) -> pd.DataFrame:
     rng, cells = np.random.default_rng(seed), []
-    for environment, task in design.tasks():
+    people = simulated_ids(design.people) if design.people > 1 else ["simulated-optimal"]
+    for person, (environment, task) in product(people, design.tasks()):
         if reason := optimal.obstacle(task):
             raise InputError(f"No optimal play: {reason}. Use a shorter horizon.")
         history = play(optimal.optimal_policy, task, design.games, rng)
-        cells.append(as_rows(history, "simulated-optimal", environment))
+        cells.append(as_rows(history, person, environment))
     return pd.concat(cells, ignore_index=True)

@@ -48,6 +48,23 @@ def _resolve(entry: str | Heuristic) -> list[Heuristic]:
     return own
 
 
+def applicable(
+    models: Sequence[Heuristic], needed: Sequence[Task]
+) -> tuple[list[Heuristic], dict[str, str]]:
+    """The models that apply to every task, and the reason why each other one does not."""
+    distinct = list(dict.fromkeys(needed))
+    reasons = {
+        m.name: r for m in models if (r := next(filter(None, map(m.obstacle, distinct)), None))
+    }
+    kept = [model for model in models if model.name not in reasons]
+    if not kept:
+        name, reason = next(iter(reasons.items()))
+        raise InputError(f"{name} can't be fitted: {reason}. Choose others with --models.")
+    for model in kept:
+        check_model(model, distinct[0])
+    return kept, reasons
+
+
 def _random_games(task: Task, games: int = 30) -> History:
     task = replace(task, horizon=min(task.horizon, 16), environment=task.environment or (1, 1))
     return play(
@@ -66,6 +83,14 @@ def reads_untried(model: Heuristic, task: Task) -> bool:
     """Whether the value given to an untried arm changes what the model sees."""
     histories = (_random_games(replace(task, untried=value)) for value in (0, 1))
     return not _same(*map(model.features, histories))
+
+
+def fingerprint(model: Heuristic, task: Task) -> bytes:
+    """Changes if the model's priors or its predictions do."""
+    history, rng = _random_games(task), np.random.default_rng(0)
+    drawn = (draw_parameters(model, history.task.horizon, rng) for _ in range(5))
+    predictions = np.round([policy_of(model, parameters)(history) for parameters in drawn], 9)
+    return repr((model.name, model.priors, model.ranked)).encode() + predictions.tobytes()
 
 
 def check_model(model: Heuristic, task: Task) -> None:

@@ -12,8 +12,8 @@ from cuebandit.models.symbolic import Tensor
 
 MAX_DECAY = 0.99
 
-# Each parameter's prior, and its value when switched off. `prior` is a standing belief that a cue is
-# worth more than the environment's first, with a value for each of the others.
+# Each parameter's prior, and its value when switched off. `prior` is a standing belief that a cue
+# is worth more than the environment's first, with a value for each of the others.
 PARAMETERS: dict[str, tuple[Beta, float]] = {
     "sensitivity": (Beta(2, 6, 0, 30), 0),
     "w": (Uniform(0, 1), 0.5),
@@ -56,7 +56,7 @@ def held_values(off: Off) -> dict[str, float]:
 
 
 def free_priors(held: Mapping[str, float], cues: Sequence[str]) -> dict[str, Beta]:
-    priors = {}
+    priors: dict[str, Beta] = {}
     for name, (prior, _) in PARAMETERS.items():
         if name not in held:
             priors |= dict.fromkeys(

@@ -19,13 +19,9 @@ def paragraphs(result: Result) -> list[str]:
 
 def _sentences(result: Result) -> Iterator[str]:
     run, used = result.run, result.scores["method"].value_counts()
-    models = (
-        f"{model['label']} ({'; '.join(f'{n}: {prior}' for n, prior in model['priors'].items())})"
-        for model in run["models"].values()
-    )
     yield (
         "Following Lee et al. (2011), we fitted these models to each participant in each "
-        f"condition, with priors in parentheses: {text.listed(models, 100)}. An untried arm's "
+        f"condition, with priors in parentheses: {methods.priors(result)}. An untried arm's "
         f"success rate was taken as {run['options']['untried']:g}, and tied arms as equally likely."
     )
     if set(used.index) != {EXACT}:

@@ -54,7 +54,7 @@ def findings(result: Result) -> Iterator[str]:
 
 
 def _gap(row: pd.Series, score: str) -> str:
-    return text.interval(*(row[f"{score}_{end}"] for end in ("gap", "lower", "upper")), 3)
+    return text.interval(row[f"{score}_gap"], row[f"{score}_lower"], row[f"{score}_upper"], 3)
 
 
 def _variants(result: Result) -> pd.DataFrame:

@@ -8,13 +8,14 @@ from cuebandit.data import bandit_data
 from cuebandit.datasets.bandit import BanditData
 from cuebandit.datasets.errors import InputError
 from cuebandit.datasets.table import Input
-from cuebandit.inference.bandit.analysis import analyse, applicable
+from cuebandit.inference.bandit.analysis import analyse
 from cuebandit.inference.bandit.fit import Settings
 from cuebandit.inference.common import Progress, quiet
 from cuebandit.models.bandit import DEFAULT_MODELS
 from cuebandit.models.bandit.cohort import Design, optimal_rows
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.selection import Models, choose_models
+from cuebandit.models.bandit.history import tasks
+from cuebandit.models.bandit.selection import Models, applicable, choose_models
 from cuebandit.models.priors import Prior
 
 
@@ -78,7 +79,7 @@ def pymc_model(
     from cuebandit.models.bandit.graphs import per_trial_model
 
     read = bandit_data(data, **reading)
-    chosen, _ = applicable(choose_models(model, priors), read)
+    chosen, _ = applicable(choose_models(model, priors), tasks(read))
     if len(chosen) > 1:
         raise InputError(f"{model!r} names {len(chosen)} models. Name one.")
     return per_trial_model(chosen[0], read, untried)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from cuebandit.cli import options as o
+from cuebandit.cli import planning
 from cuebandit.datasets.errors import InputError
 from cuebandit.datasets.source import Source
 
@@ -172,6 +173,10 @@ def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> 
 
     result = load(folder)
     run(lambda progress: result, folder, report=True)
+
+
+app.command()(planning.simulate)
+app.command()(planning.recover)
 
 
 def main() -> None:

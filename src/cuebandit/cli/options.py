@@ -95,14 +95,16 @@ def reading(
     return {name: value for name, value in given.items() if value}
 
 
-def design(environment: list[str] | None, horizons: str, arms: int) -> dict[str, Any]:
-    """Environments are the paper's by name, or `name=a,b`; by default the paper's three."""
+def design(environment: list[str] | None, horizons: str | None, arms: int | None) -> dict[str, Any]:
+    """The fields that were given. Environments are the paper's by name, or `name=a,b`."""
     from cuebandit.datasets.bandit import ENVIRONMENTS
 
     shapes: dict[str, Any] = {}
-    for text in environment or ENVIRONMENTS:
+    for text in environment or ():
         shapes |= {text: ENVIRONMENTS[text]} if text in ENVIRONMENTS else environments([text])
-    return {"environments": shapes, "horizons": numbers("--horizons", horizons, int), "arms": arms}
+    lengths = tuple(numbers("--horizons", horizons, int)) if horizons else None
+    given = {"environments": shapes or None, "horizons": lengths, "arms": arms}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def priors(texts: list[str] | None) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""What a proposed bandit study could find out, from simulated people."""

@@ -1,0 +1,92 @@
+"""One task of a sweep: a few simulated people play one model, and every model is fitted."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cuebandit.datasets.bandit import BanditData
+from cuebandit.inference.bandit import predictive
+from cuebandit.inference.bandit.fit import Settings, posteriors, scores_only
+from cuebandit.inference.common import TAILS, generator
+from cuebandit.models.bandit.cohort import Design, simulate_players
+from cuebandit.models.bandit.heuristic import Heuristic
+from cuebandit.models.bandit.selection import fingerprint
+from cuebandit.models.priors import AnyTrial
+
+RANKS = 100  # the truth's possible places among 99 draws
+
+
+@dataclass(frozen=True)
+class Replication:
+    design: Design  # of just this task's people
+    first_person: int
+    player: Heuristic
+    rivals: Sequence[Heuristic]
+    settings: Settings
+
+    @property
+    def key(self) -> str:
+        task = self.design.tasks(self.settings.untried)[0][1]
+        recipe = (self.design, self.first_person, self.settings, version("cuebandit"))
+        models = b"".join(fingerprint(model, task) for model in (self.player, *self.rivals))
+        return hashlib.sha256(repr(recipe).encode() + models).hexdigest()[:24]
+
+    def __call__(self) -> pd.DataFrame:
+        """A row per cell × parameter of the player, with each model's evidence for the cell."""
+        design, player = self.design, self.player
+        rng = generator(self.settings.seed, design, self.first_person, player.name)
+        settings = replace(self.settings, seed=int(rng.integers(2**62)))
+        rows = simulate_players(
+            [(player, {})] * design.people, design, settings.seed, settings.untried
+        )
+        data = design.read(rows, "simulated")
+        cells = data.cells.assign(
+            participant=self.first_person + pd.factorize(data.cells["participant"])[0]
+        )
+        for model in self.rivals:
+            cells[f"log_evidence_{model.name}"] = scores_only(model, data, settings)["log_evidence"]
+        return cells.join(
+            pd.DataFrame(self._estimates(rows, data, settings, rng)).set_index("cell")
+        )
+
+    def _estimates(
+        self, rows: pd.DataFrame, data: BanditData, settings: Settings, rng: np.random.Generator
+    ) -> Iterator[dict[str, Any]]:
+        """Per-trial states are judged by their mean over trials."""
+        model = self.player
+        columns = [f"true_{name}" for name in model.priors]
+        played = rows[rows["game"] == 1].groupby(list(data.cells))[columns].mean()
+        truths = played.loc[pd.MultiIndex.from_frame(data.cells)]
+        for index, (_, cell, posterior) in enumerate(posteriors(model, data, settings)):
+            draws = dict(posterior.draws)
+            if model.discrete:
+                levels = predictive.draw_back(model, cell, posterior.draws, rng)[0]
+                draws[model.discrete[0]] = cell.levels[levels].mean(axis=0)
+            for name, values in draws.items():
+                true, (lower, upper) = (
+                    truths[f"true_{name}"].iloc[index],
+                    np.quantile(values, TAILS),
+                )
+                is_trial = isinstance(model.priors[name], AnyTrial)
+                yield {
+                    "cell": index,
+                    "parameter": name,
+                    "true": true,
+                    "mean": values.mean(),
+                    "lower": lower,
+                    "upper": upper,
+                    "rank": rank(true, values, rng),
+                    "trials_off": abs(np.median(values) - true) if is_trial else np.nan,
+                    "method": posterior.method,
+                }
+
+
+def rank(true: float, draws: np.ndarray, rng: np.random.Generator) -> int:
+    """Uniform on 0…RANKS − 1 if the posterior is right. Ties fall at random."""
+    gaps = (draws[:: len(draws) // RANKS][: RANKS - 1] - true).round(12)
+    return int((gaps < 0).sum() + rng.integers((gaps == 0).sum() + 1))

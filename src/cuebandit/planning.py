@@ -1,0 +1,111 @@
+"""The commands that make and use simulated data, as Python functions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cuebandit.analysis import Analysis
+from cuebandit.datasets.errors import InputError, require_between, require_one_of
+from cuebandit.inference.bandit.fit import Settings
+from cuebandit.inference.common import Progress, generator, quiet
+from cuebandit.inference.recovery.analysis import analyse
+from cuebandit.models.bandit.cohort import Design, optimal_rows, simulate_players
+from cuebandit.models.bandit.heuristic import Heuristic
+from cuebandit.models.bandit.selection import Models, applicable, choose_models
+from cuebandit.models.cue_search import parametric
+from cuebandit.models.cue_search.cohort import CueDesign, paper_learner, simulate_searchers
+from cuebandit.models.cue_search.learning import BIAS
+from cuebandit.models.cue_search.measures import choose_measures
+from cuebandit.models.priors import Prior
+
+
+def searches_cues(model: str | Heuristic) -> bool:
+    return isinstance(model, str) and (model == "fitted" or model.partition(":")[0] in BIAS)
+
+
+def simulate(
+    model: str | Heuristic,
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    seed: int = 0,
+    untried: float = 0.0,
+    priors: Mapping[str, Prior] | None = None,
+    **design: Any,
+) -> pd.DataFrame:
+    """Simulated people, in the layout that `fit_human` or `cue_search` reads.
+
+    `model` is a bandit model, `optimal`, a learner such as `biased:additive`, or `fitted`.
+    Parameters that aren't given are drawn from their priors; all are kept as `true_*` columns.
+    `design` is the fields of `Design` or `CueDesign`.
+
+    >>> simulate("tau_switch", {"tau": 5, "gamma": 0.9}, people=3, games=20)
+    """
+    given, kind = dict(parameters or {}), CueDesign if searches_cues(model) else Design
+    Settings(seed=seed, untried=untried)
+    for name in design:
+        require_one_of("design option for this model", name, [f.name for f in fields(kind)])
+    if given and (model == "optimal" or (kind is CueDesign and model != "fitted")):
+        raise InputError(f"{model} has no parameters. Drop them.")
+    if model == "optimal":
+        return optimal_rows(Design(**design), seed)
+    if kind is CueDesign:
+        return _searchers(str(model), given, CueDesign(**design), seed)
+    study = Design(**design)
+    player = _only(applicable(choose_models(model, priors), [t for _, t in study.tasks()])[0])
+    return simulate_players([(player, given)] * study.people, study, seed, untried)
+
+
+def _only[T](found: Sequence[T]) -> T:
+    if len(found) > 1:
+        raise InputError(f"That names {len(found)} models. Name one.")
+    return found[0]
+
+
+def _searchers(model: str, given: dict[str, float], design: CueDesign, seed: int) -> pd.DataFrame:
+    if model != "fitted":
+        learning, _, measure = model.partition(":")
+        learner = paper_learner(learning, _only(list(choose_measures(measure).values())))
+        return simulate_searchers([(learner, {"model": model})] * design.people, design, seed)
+    cues = [str(cue) for cue in range(2, max(design.environments.values()) + 1)]
+    priors, rng = parametric.free_priors({}, cues), generator(seed, "parameters")
+    for name, value in given.items():
+        require_one_of("parameter", name, priors)
+        require_between(name, value, priors[name].lower, priors[name].upper)
+    people = [
+        {name: float(prior.quantile(np.array(rng.random()))) for name, prior in priors.items()}
+        | given
+        for _ in range(design.people)
+    ]
+    return simulate_searchers([(parametric.searcher(own), own) for own in people], design, seed)
+
+
+def recover(
+    designs: Design | Sequence[Design] = Design(people=50),  # noqa: B008
+    *,
+    models: Models = None,
+    method: str = "exact",
+    seed: int = 0,
+    untried: float = 0.0,
+    priors: Mapping[str, Prior] | None = None,
+    keep: str | Path | None = None,
+    scheduler: str | None = None,
+    workers: int = -1,
+    progress: Progress = quiet,
+) -> Analysis:
+    """Parameter recovery, coverage, calibration and model confusion for proposed bandit designs.
+
+    A design's `people` play each model. Tasks run on `workers` local processes (−1: every core)
+    or on the Dask cluster at `scheduler`. Finished ones are kept in the folder `keep`, and reused.
+
+    >>> recover([Design(games=10), Design(games=50)], models="tau_switch,wsls").recovery
+    """
+    designs = [designs] if isinstance(designs, Design) else designs
+    chosen, settings = choose_models(models, priors), Settings(method, seed, untried)
+    folder = Path(keep) if keep else None
+    return Analysis(
+        **vars(analyse(designs, chosen, settings, folder, scheduler, workers, progress))
+    )
