@@ -69,8 +69,7 @@ class Result:
             spreadsheet_safe(table).to_csv(folder / f"{name}.csv", index=False)
         for name, tree in self.posterior.items():
             (folder / "posterior").mkdir(exist_ok=True)
-            # Built in memory: HDF5 can crash the process when a disk fills under it.
-            (folder / "posterior" / f"{name}.nc").write_bytes(tree.to_netcdf(engine="h5netcdf"))
+            (folder / "posterior" / f"{name}.nc").write_bytes(_netcdf(tree))
         contents = {"tables": list(self.tables), "posteriors": list(self.posterior)}
         write_run(folder, self.run | contents)
 
@@ -90,6 +89,20 @@ class Result:
         except (OSError, ValueError) as error:
             raise InputError(f"{folder} is damaged ({error}). Run the analysis again.") from error
         return cls(run, tables, trees)
+
+
+def _netcdf(tree: xr.DataTree) -> memoryview:
+    """Built in memory: HDF5 can crash the process when a disk fills under it. Discrete draws
+    are the bulk of the largest trees, and shrink severalfold."""
+    encoding = {
+        node.path: {
+            name: {"zlib": True, "complevel": 1}
+            for name, values in node.data_vars.items()
+            if values.dtype.kind == "i"
+        }
+        for node in tree.leaves
+    }
+    return tree.to_netcdf(engine="h5netcdf", encoding=encoding)
 
 
 def describe_run(command: str, source: Source, options: Mapping[str, Any]) -> dict[str, Any]:
