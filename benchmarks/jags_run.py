@@ -1,6 +1,6 @@
 """Run JAGS, a chain per core, until the worst cell has an ESS of 1,000."""
 
-import os
+import re
 import subprocess
 import time
 from dataclasses import dataclass
@@ -43,9 +43,16 @@ def run(name: str, folder: Path, cores: int) -> Run:
         if min(map(array_stats.ess, smooth)) >= WANTED_ESS:
             break
         started = time.perf_counter()
+    peak = sum(megabytes(process) for process in chains)
     for process in chains:
-        _tell(process, "exit")
-    return Run(seconds, sum(os.wait4(p.pid, 0)[2].ru_maxrss for p in chains) / 1024, draws)
+        process.communicate("exit\n")
+    return Run(seconds, peak, draws)
+
+
+def megabytes(process: subprocess.Popen) -> float:
+    """Peak memory so far. Unlike getrusage's, it leaves out the parent's from before exec."""
+    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    return int(peak[1]) * 1024 / 1e6 if peak else 0
 
 
 def _start(name: str, folder: Path, chain: int) -> subprocess.Popen:

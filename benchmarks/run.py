@@ -36,10 +36,13 @@ def fit_human(*arguments: object, **environment: str) -> tuple[float, float]:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    peak = 0.0
+    while process.poll() is None:
+        peak = max(peak, jags_run.megabytes(process))
+        time.sleep(0.02)
+    if process.returncode:
         sys.exit(f"This failed: {' '.join(map(str, command))}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    return time.perf_counter() - started, peak
 
 
 def show(title: str, rows: list[dict]) -> None:
