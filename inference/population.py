@@ -51,11 +51,12 @@ class Pooled:
     def centring(self) -> np.ndarray:
         """(parameter, cell): the share of the population's variance that a cell's data remove.
 
-        Judged at the low end of that variance, which is where a centred cell diverges.
+        After a divergence, judged at the low end of that variance, where centred cells cause them.
         """
         variance = logit(self.draws["unit"].clip(1e-12, 1 - 1e-12)).var(axis=-1)
-        spread = np.quantile(self.draws["cell_spread"], 0.05, axis=-1, keepdims=True)
-        return (1 - variance / spread**2).clip(0)
+        spreads = self.draws["cell_spread"] ** 2
+        between = np.quantile(spreads, 0.05, axis=-1) if self.divergences else spreads.mean(axis=-1)
+        return (1 - variance / between[:, None]).clip(0)
 
     def of_cell(self, cell: int) -> dict[str, np.ndarray]:
         units = zip(self.priors.items(), self.draws["unit"][:, cell], strict=True)
