@@ -81,6 +81,7 @@ def agreement_with_optimal(result: Result, scores: pd.DataFrame) -> Figure:
         axis.plot(rows["agreement"], rows["model"].map(models.index), "o", color=OPTIMAL)
         style.label_rows(axis, [view.label(result, model) for model in models])
         axis.grid(color="0.9")
+        axis.locator_params(axis="x", nbins=4)
     return figure
 
 

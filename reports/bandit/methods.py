@@ -6,6 +6,7 @@ from cuebandit.inference.bandit.nuts import EFFORTS, EXACT, MENDED, MIN_ESS
 from cuebandit.inference.common import CHAINS, DRAWS
 from cuebandit.inference.result import Result
 from cuebandit.reports import methods, population, text
+from cuebandit.reports.bandit import view
 
 LEE = (
     "Lee, M. D., Zhang, S., Munro, M., & Steyvers, M. (2011). Psychological models of human and "
@@ -46,7 +47,7 @@ def _sentences(result: Result) -> Iterator[str]:
     )
     if "elpd" in result.comparison:
         yield "Leave-one-game-out cross-validation used Pareto-smoothed importance sampling."
-    if len(result.participants) > 1:
+    if len(result.participants) > 1 and len(view.ranked(result)) > 1:
         yield (
             "Model frequencies had a flat Dirichlet prior and were estimated by sequential Monte "
             "Carlo, with protected exceedance probabilities."

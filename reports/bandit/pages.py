@@ -35,7 +35,9 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
         f"Bandit models: {title(result)}",
         {
             "Findings": [summary.findings(result)],
-            "Which model": list(_which_model(result)) if human else [],
+            "Which model": list(_which_model(result))
+            if human and len(view.ranked(result)) > 1
+            else [],
             "Population": list(_population(result)),
             "Exploring and exploiting": list(_exploring(result)),
             "Reward": list(_reward(result)),
