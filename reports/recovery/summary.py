@@ -30,7 +30,7 @@ def _percent(share: float) -> str:
 
 def _needed(shares: pd.Series) -> str:
     """`shares` is by design, smallest first."""
-    enough = shares[shares >= ENOUGH]
+    enough = shares[shares[::-1].cummin()[::-1] >= ENOUGH]  # a larger design must not fall short
     if enough.empty:
         return f"more than {shares.index[-1]} ({_percent(shares.iloc[-1])})"
     return f"{enough.index[0]} ({_percent(enough.iloc[0])})"

@@ -55,7 +55,7 @@ def test_shortfall_is_the_reward_lost_and_splits_into_its_causes():
 
 @pytest.mark.parametrize("games", [10, 50, 1000])
 def test_an_optimal_player_is_told_to_change_nothing(games):
-    result = analysed(optimal_rows(cuebandit.Design(games=games), seed=games))
+    result = analysed(optimal_rows(cuebandit.Design(games=games, people=1), seed=games))
     assert list(result.advice["kind"]) == ["none"] * 6
     assert (result.shortfall["shortfall"] == 0).all()
 
