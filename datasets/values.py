@@ -118,7 +118,7 @@ def question_strays(
     """
     for role, label in labels.items():
         uses = np.bincount(label.codes)
-        rare = (uses[label.codes] <= 2) & (uses.max() > 3) & (item >= 0)
+        rare = (uses[label.codes] <= min(2, uses.max() // 5)) & (item >= 0)
         if rare.any():
             rest = group_numbers(*(x for name, x in labels.items() if name != role), *others)
             holders = per_group(item, group_numbers(rest, item), "size")
