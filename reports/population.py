@@ -70,7 +70,9 @@ def tables(result: Result, labels: Labels) -> Iterator[Table]:
         )
 
     if len(rows := _rows(result, "population", labels)):
-        conditions = rows.loc[:, "environment":"parameter"].drop(columns="parameter")
+        conditions = rows.loc[:, "environment":"parameter"].drop(
+            columns=["model", "parameter"], errors="ignore"
+        )
         shown = named(rows, at=cell_labels(conditions), mean=text.intervals(rows, "mean"))
         wide = shown.pivot_table("mean", ["Model", "Parameter"], "at", "first", "–", sort=False)
         note = "The mean over people in each condition, with its 95% interval."
