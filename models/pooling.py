@@ -50,6 +50,11 @@ class Population:
     def condition(self) -> np.ndarray:
         return self.cells.groupby(list(self.conditions), sort=False).ngroup().to_numpy()
 
+    @property
+    def first_cells(self) -> np.ndarray:
+        """A cell of each condition."""
+        return np.unique(self.condition, return_index=True)[1]
+
     @cached_property
     def conditions(self) -> pd.DataFrame:
         return self.cells.drop(columns="participant").drop_duplicates(ignore_index=True)
@@ -95,7 +100,7 @@ class Population:
 
     def ordinal(self, allowed: np.ndarray) -> Tensor:
         """In a PyMC model: (level, cell) probabilities of an ordered discrete parameter."""
-        allowed = allowed[:, np.unique(self.condition, return_index=True)[1]]
+        allowed = allowed[:, self.first_cells]
         odds = allowed * pt.exp(pm.Normal("level_odds", 0, LEVEL_SCALE, shape=allowed.shape))
         share = pm.Deterministic("level_share", odds / odds.sum(axis=0))
         shift = pm.Deterministic("level_shift", self._shift("level_", np.array([LEVEL_SCALE])))

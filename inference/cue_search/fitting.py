@@ -91,9 +91,9 @@ def _estimates(
             for name, x in own.items()
         )
         parts.append(pd.DataFrame(rows).assign(method=method))
-    first_cells = np.unique(population.condition, return_index=True)[1]
+    applies = {name: cells[population.first_cells] for name, cells in has.items()}
     means = {name: partial(pooled.mean, name) for name in names}
-    tables, overall = describe(population, means, {n: x[first_cells] for n, x in has.items()})
+    tables, overall = describe(population, means, applies)
     tables["parameters"] = stack(data.cells, parts).astype(dict.fromkeys(data.cells, str))
     for table in tables.values():
         table.insert(list(table).index("parameter") if len(table) else 0, "model", FITTED)
