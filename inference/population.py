@@ -18,8 +18,8 @@ from cuebandit.models.pooling import Population, shifted
 from cuebandit.models.priors import Beta
 
 MIN_ESS = 400
-PILOT = Effort(150, 0.7, draws=50)
-EFFORTS = (Effort(500, 0.92), Effort(800, 0.98), Effort(1500, 0.997))
+PILOT = Effort(150, 0.7, draws=50, max_depth=5)
+EFFORTS = (Effort(300, 0.92), Effort(800, 0.98), Effort(1500, 0.997))
 MAX_RUNS = 6
 HIERARCHICAL = "hierarchical"
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(41)
@@ -48,15 +48,19 @@ class Pooled:
         }
 
     @property
-    def centring(self) -> np.ndarray:
-        """(parameter, cell): the share of the population's variance that a cell's data remove.
+    def guide(self) -> dict[str, np.ndarray]:
+        """Each (parameter, cell)'s rough likelihood: what its data add to the population."""
+        logits = logit(self.draws["unit"].clip(1e-12, 1 - 1e-12))
+        between = self._variance("").mean(axis=-1, keepdims=True)
+        return {
+            "precision": (1 / logits.var(axis=-1) - 1 / between).clip(0),
+            "peak": logits.mean(axis=-1),
+        }
 
-        After a divergence, judged at the low end of that variance, where centred cells cause them.
-        """
-        variance = logit(self.draws["unit"].clip(1e-12, 1 - 1e-12)).var(axis=-1)
-        spreads = self.draws["cell_spread"] ** 2
-        between = np.quantile(spreads, 0.05, axis=-1) if self.divergences else spreads.mean(axis=-1)
-        return (1 - variance / between[:, None]).clip(0)
+    def _variance(self, prefix: str) -> np.ndarray:
+        """(parameter, draw): between cells, on the logit scale."""
+        spreads = (self.draws.get(f"{prefix}{unit}_spread", [[0]]) for unit in ("person", "cell"))
+        return np.asarray(sum(map(np.square, spreads)))
 
     def of_cell(self, cell: int) -> dict[str, np.ndarray]:
         units = zip(self.priors.items(), self.draws["unit"][:, cell], strict=True)
@@ -84,8 +88,7 @@ class Pooled:
         self, prefix: str, index: int, covariates: np.ndarray, value: Callable[[Any], np.ndarray]
     ) -> np.ndarray:
         centre = covariates @ self.draws[f"{prefix}effect"][index] if len(covariates) else 0
-        spreads = (self.draws.get(f"{prefix}{unit}_spread") for unit in ("person", "cell"))
-        spread = np.sqrt(sum(x[index] ** 2 for x in spreads if x is not None))
+        spread = np.sqrt(self._variance(prefix)[index])
         weighted = (w * value(centre + spread * z) for z, w in zip(NODES, WEIGHTS, strict=True))
         return np.asarray(sum(weighted)) / WEIGHTS.sum()
 
@@ -107,9 +110,9 @@ class PooledSampler:
         """Adds runs until the chains agree, and starts over with smaller steps on a divergence."""
         pooled = pilot or self.sample(PILOT, rng)
         for effort in EFFORTS:
-            runs, centring = [], pooled.centring
+            runs = []
             for _ in range(MAX_RUNS):
-                runs.append(self.sample(effort, rng, centring=centring))
+                runs.append(self.sample(effort, rng, **pooled.guide))
                 pooled = _joined(runs)
                 if pooled.divergences or pooled.convergence["converged"]:
                     break

@@ -19,6 +19,7 @@ class Effort:
     thin: int = 1
     draws: int = DRAWS
     chains: int = CHAINS
+    max_depth: int = 10
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Sampler:
             draws=effort.draws * effort.thin,
             chains=effort.chains,
             target_accept=effort.target_accept,
+            maxdepth=effort.max_depth,
             seed=int(rng.integers(1, 2**31)),
             save_warmup=False,
             progress_bar=False,

@@ -46,6 +46,15 @@ class Population:
     def person(self) -> np.ndarray:
         return pd.factorize(self.cells["participant"])[0]
 
+    @property
+    def people(self) -> int:
+        return int(self.person.max()) + 1
+
+    @property
+    def is_repeated(self) -> bool:
+        """If not, a person's shift is their cell's."""
+        return self.people < len(self.cells)
+
     @cached_property
     def condition(self) -> np.ndarray:
         return self.cells.groupby(list(self.conditions), sort=False).ngroup().to_numpy()
@@ -84,17 +93,28 @@ class Population:
     def continuous(
         self, priors: Mapping[str, Beta], scales: Mapping[str, float]
     ) -> dict[str, Tensor]:
-        """In a PyMC model: each parameter's value in every cell. `scales` overrides SCALE."""
-        count, scale = len(priors), np.array([scales.get(name, SCALE) for name in priors])
+        """In a PyMC model: each parameter's value in every cell. `scales` overrides SCALE.
+
+        Its data `precision` and `peak` are a rough normal likelihood for each (parameter, cell).
+        They guide NUTS, and leave the posterior as it is.
+        """
+        count, shape = len(priors), (len(priors), len(self.cells))
+        scale = np.array([scales.get(name, SCALE) for name in priors])
+        precision, peak = (
+            pt.specify_shape(pm.Data(name, np.zeros(shape)), shape)
+            for name in ("precision", "peak")
+        )
         a, b = np.array([[prior.a, prior.b] for prior in priors.values()]).T[..., None]
         typical = pm.Beta("typical", a, b, shape=(count, len(self.conditions)))
-        centre = pm.math.logit(typical)[:, self.condition] + self._shift("", scale)
-        # The same model for any `centring`. NUTS likes 1 where a cell's data are strong, else 0.
-        shape = (count, len(self.cells))
-        centring = pt.specify_shape(pm.Data("centring", np.zeros(shape)), shape)
-        spread = pm.HalfNormal("cell_spread", scale)[:, None]
-        own = pm.Normal("cell_z", centring * centre, spread**centring, shape=shape)
-        logit = centre + spread ** (1 - centring) * (own - centring * centre)
+        logit = pm.math.logit(typical)[:, self.condition] + self._effect("effect", scale)
+        cell_spread = pm.HalfNormal("cell_spread", scale)[:, None]
+        if self.is_repeated:
+            spread = pm.HalfNormal("person_spread", scale)[:, None]
+            passed_on = precision / (1 + cell_spread**2 * precision)
+            by_person = pt.zeros((count, self.people))[:, self.person]
+            sums = by_person.inc(passed_on), by_person.inc(passed_on * (peak - logit))
+            logit += _shifts("person_z", spread, *sums)[:, self.person]
+        logit += _shifts("cell_z", cell_spread, precision, precision * (peak - logit))
         unit = pm.Deterministic("unit", pt.sigmoid(logit))
         return {name: prior.stretch(unit[i]) for i, (name, prior) in enumerate(priors.items())}
 
@@ -103,22 +123,28 @@ class Population:
         allowed = allowed[:, self.first_cells]
         odds = allowed * pt.exp(pm.Normal("level_odds", 0, LEVEL_SCALE, shape=allowed.shape))
         share = pm.Deterministic("level_share", odds / odds.sum(axis=0))
-        shift = pm.Deterministic("level_shift", self._shift("level_", np.array([LEVEL_SCALE])))
-        return shifted(share[:, self.condition], pt.exp(-shift))
+        shift = self._effect("level_effect", np.array([LEVEL_SCALE]))
+        if self.is_repeated:
+            spread = pm.HalfNormal("level_person_spread", LEVEL_SCALE, shape=1)
+            shift += spread * pm.Normal("level_person_z", shape=self.people)[self.person]
+        return shifted(share[:, self.condition], pt.exp(-pm.Deterministic("level_shift", shift)))
 
-    def _shift(self, prefix: str, scale: np.ndarray) -> Tensor:
-        count = len(scale)
-        shift = pt.zeros((count, len(self.cells)))
-        if self.predictor is not None:
-            effect = pm.Normal(
-                f"{prefix}effect", 0, scale[:, None], shape=(count, self.covariates.shape[1])
-            )
-            shift += (effect[..., None] * self.covariates.to_numpy().T).sum(axis=1)
-        people = self.person.max() + 1
-        if people < len(self.cells):  # otherwise a person's shift is their cell's
-            spread = pm.HalfNormal(f"{prefix}person_spread", scale)[:, None]
-            shift += spread * pm.Normal(f"{prefix}person_z", shape=(count, people))[:, self.person]
-        return shift
+    def _effect(self, name: str, scale: np.ndarray) -> Tensor:
+        if self.predictor is None:
+            return pt.zeros((len(scale), len(self.cells)))
+        effect = pm.Normal(name, 0, scale[:, None], shape=(len(scale), self.covariates.shape[1]))
+        return (effect[..., None] * self.covariates.to_numpy().T).sum(axis=1)
+
+
+def _shifts(name: str, spread: Tensor, precision: Tensor, pull: Tensor) -> Tensor:
+    """Normal(0, spread) whatever the other arguments are, through a node that has no funnel.
+
+    If a shift x has the log likelihood pull·x − precision·x²/2, the node's posterior is standard
+    normal at every spread.
+    """
+    sd = pt.sqrt(1 + spread**2 * precision)
+    mean = -spread * pull / sd
+    return spread * (pm.Normal(name, mean, sd) - mean) / sd
 
 
 def shifted(share: Tensor, odds_ratio: Tensor) -> Tensor:

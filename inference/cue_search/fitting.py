@@ -26,6 +26,13 @@ VARIANT_EFFORTS = (Effort(250, 0.85, draws=200), Effort(500, 0.9, thin=5, draws=
 VARIANT_R_HAT = 1.1
 
 
+def pooled_sampler(
+    searches: Searches, population: Population, held: Mapping[str, float]
+) -> PooledSampler:
+    graph = pooled_model(searches, population, held)
+    return PooledSampler(graph, population, free_priors(held, searches.cues))
+
+
 def fit(
     data: CueData,
     measures: Measures,
@@ -42,7 +49,7 @@ def fit(
     rng, predict = generator(seed, FITTED), holdout.Predictor(data, whole, priors, held, penalty)
 
     progress("fitting first halves", 0)
-    sampler = PooledSampler(pooled_model(halves, population, held), population, priors)
+    sampler = pooled_sampler(halves, population, held)
     trained = sampler.fit(rng)
     scores = [predict(FITTED, trained, np.ones(len(priors)), rng)]
     fits = [{"model": f"{FITTED}, first halves", **trained.convergence}]
@@ -54,8 +61,9 @@ def fit(
     for done, off in enumerate(variants, start=1):
         name = f"without {' or '.join(off)}"
         on = np.array([family(parameter) not in held_values(off) for parameter in priors], float)
+        guide = {part: x * on[:, None] for part, x in trained.guide.items()}
         for effort in VARIANT_EFFORTS:
-            variant = sampler.sample(effort, rng, on=on, centring=trained.centring * on[:, None])
+            variant = sampler.sample(effort, rng, on=on, **guide)
             if good := variant.convergence["r_hat"] <= VARIANT_R_HAT:
                 break
         scores.append(predict(name, variant, on, rng))
@@ -63,17 +71,16 @@ def fit(
         progress("nested variants", done / len(variants))
 
     progress("fitting all trials", 0)
-    sampler = PooledSampler(pooled_model(whole, population, held), population, priors)
-    pooled = sampler.fit(rng, pilot=trained)
+    pooled = pooled_sampler(whole, population, held).fit(rng, pilot=trained)
     progress("fitting all trials", 1)
 
     scores += holdout.parameter_free(data, measures, seed, penalty, progress)
-    tables, trees = _estimates(data, whole, pooled)
+    tables, trees = estimates(data, whole, pooled)
     tables["pooling"] = pd.DataFrame([{"model": FITTED, **pooled.convergence}, *fits])
     return tables | holdout.tables(data, pd.concat(scores)), trees
 
 
-def _estimates(
+def estimates(
     data: CueData, searches: Searches, pooled: Pooled
 ) -> tuple[dict[str, pd.DataFrame], dict[str, xr.DataTree]]:
     """A cue's prior is left out wherever that cue is not."""

@@ -24,9 +24,9 @@ PARAMETERS: dict[str, tuple[Beta, float]] = {
     "habit_decay": (Uniform(0, MAX_DECAY), 0),
 }
 ACT_THROUGH = {"sensitivity": ("w", "bias", "decay"), "habit": ("habit_decay",)}
-# Learning's parameters multiply, and trade off within a person. Pooling them more tightly keeps
-# NUTS out of the corners where it diverges.
-SPREADS = dict.fromkeys(("sensitivity", *ACT_THROUGH["sensitivity"]), 0.5)
+# Where nobody learns, only the few largest sensitivities meet the data. Pooling more tightly
+# keeps NUTS out of that corner.
+SCALES = {"sensitivity": 0.5}
 
 type Values = Mapping[str, Tensor]
 type Off = Sequence[str] | Mapping[str, float | None]

@@ -106,7 +106,7 @@ def pooled_model(searches: Searches, population: Population, held: Mapping[str, 
     priors = free_priors(held, searches.cues)
     with pm.Model() as graph:
         values = switched(
-            population.continuous(priors, parametric.SPREADS), pm.Data("on", np.ones(len(priors)))
+            population.continuous(priors, parametric.SCALES), pm.Data("on", np.ones(len(priors)))
         )
         pm.Potential("orders", searches.log_probability(searches.utility(values, held)).sum())
     return graph

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from cuebandit.inference.cue_search.fitting import VARIANT_EFFORTS, VARIANT_R_HAT
 from cuebandit.inference.cue_search.holdout import FITTED, HABIT, SAMPLES
 from cuebandit.inference.result import Result
-from cuebandit.models.cue_search.parametric import SPREADS, family
+from cuebandit.models.cue_search.parametric import PARAMETERS, SCALES, family
 from cuebandit.reports import population, style, text
 from cuebandit.reports.content import Block, Plot, Table
 from cuebandit.reports.cue_search import view
@@ -122,7 +122,10 @@ def dashboard(result: Result) -> Iterator[Block]:
         return
     yield held_out(result)
     yield _variant_table(result)
-    caption = f"A dot per person and environment: posterior means from all trials. {MEANINGS}"
+    caption = (
+        "A dot per person and environment: posterior means from all trials, on the whole range "
+        f"that the prior allows. {MEANINGS}"
+    )
     yield Plot("parameters", "Parameters", caption, partial(_parameters, result))
     yield from population.tables(result, LEARNER)
 
@@ -150,6 +153,8 @@ def _parameters(result: Result) -> Figure:
         for row, environment in enumerate(environments):
             style.strip(axis, row, view.within(rows, environment)["mean"], style.PEOPLE, "")
         style.label_rows(axis, environments)
+        prior = PARAMETERS[name][0]
+        axis.update_datalim([(prior.lower, 0), (prior.upper, 0)])
         axis.locator_params(axis="x", nbins=4)
     return figure
 
@@ -165,9 +170,9 @@ def methods(result: Result) -> Iterator[str]:
     )
     yield from population.methods(result)
     yield (
-        f"Those scales were {SPREADS['w']:g} for {text.listed(SPREADS)}. The model was refitted to "
-        "the first half of each sequence and scored on the second, one trial ahead, from "
-        f"{SAMPLES} draws, as were nested variants ({VARIANT_EFFORTS[0].draws} draws a chain). For "
-        "log probabilities, models without parameters were given a rate of random searches, "
-        "learned from the first half."
+        f"For sensitivity those scales were {SCALES['sensitivity']:g}. "
+        "The model was refitted to the first half of each sequence and scored on the second, one "
+        f"trial ahead, from {SAMPLES} draws, as were nested variants "
+        f"({VARIANT_EFFORTS[0].draws} draws a chain). For log probabilities, models without "
+        "parameters were given a rate of random searches, learned from the first half."
     )

@@ -1,7 +1,9 @@
 import arviz as az
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
+from scipy import stats
 from scipy.special import expit, logit
 
 import cuebandit
@@ -9,6 +11,7 @@ from cuebandit.inference.population import Pooled, describe
 from cuebandit.models.bandit import MODELS
 from cuebandit.models.bandit.cohort import simulate_players
 from cuebandit.models.pooling import Population, shifted
+from cuebandit.models.symbolic import UNCOMPILED
 
 
 def study(tau_gap, gamma_gap):
@@ -47,6 +50,34 @@ def test_pooling_lowers_the_error_and_finds_a_planted_difference(tmp_path):
 def test_pooling_finds_no_difference_where_none_was_planted():
     effects = study(tau_gap=0, gamma_gap=0)[0].effects
     assert ((effects["lower"] < 0) & (effects["upper"] > 0)).all()
+
+
+@pytest.mark.parametrize("people", ["abcde", "aabbb", "abbcc"])
+def test_the_guide_leaves_the_model_as_it_is_and_removes_the_funnel(people):
+    rng = np.random.default_rng(0)
+    cells = pd.DataFrame({"participant": list(people), "environment": list("xyzxy")})
+    population = Population(cells, pd.DataFrame())
+    precision, peak = rng.gamma(1, 20, 5), rng.normal(size=5)
+    with pm.Model() as graph:
+        unit = population.continuous({"p": cuebandit.Uniform()}, {})["p"]
+        pm.Normal("data", pm.math.logit(unit), precision**-0.5, observed=peak)
+        pm.set_data({"precision": precision[None], "peak": peak[None]})
+    nodes = [node for node in graph.basic_RVs if node.name.endswith(("_z", "data"))]
+    density = graph.compile_fn(graph.logp(nodes), inputs=graph.value_vars, mode=UNCOMPILED)
+    for _ in range(5):
+        point = {name: rng.normal(0, 2, x.shape) for name, x in graph.initial_point().items()}
+        person, cell = (
+            np.exp(2 * point.get(f"{x}_spread_log__", -np.inf)) for x in ("person", "cell")
+        )
+        same = np.equal.outer(list(people), list(people))
+        marginal = stats.multivariate_normal(
+            point["typical_logodds__"][0, [0, 1, 2, 0, 1]],
+            person * same + np.diag(cell + 1 / precision),
+        )
+        standard = sum(
+            stats.norm.logpdf(x).sum() for name, x in point.items() if name.endswith("_z")
+        )
+        assert density(point) == pytest.approx(marginal.logpdf(peak) + standard)
 
 
 def test_a_shifted_distribution_has_proportional_odds():
