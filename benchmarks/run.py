@@ -1,4 +1,4 @@
-"""`make bench`: the race against JAGS, the tau kernel against SciPy, and growth with people.
+"""`make bench`: the race against JAGS, the tau kernel, growth with people, and cue-search recovery.
 
 Name parts to run only those: `make bench ARGS="race kernel"`.
 """
@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 from timeit import repeat
 
+import cue_recovery
 import jags_models
 import jags_run
 import numpy as np
@@ -115,7 +116,13 @@ def growth(folder: Path) -> None:
     show("Six models by NUTS, simulated people in the paper's design", rows)
 
 
-PARTS = {part.__name__: part for part in (race, kernel, growth)}
+def recovery(folder: Path) -> None:
+    fits, found = zip(*map(cue_recovery.cohort, range(4)), strict=True)
+    show("The fitted learner on simulated cohorts in the paper's design", list(fits))
+    show("Posterior means and 95% intervals", cue_recovery.summarise(pd.concat(found)))
+
+
+PARTS = {part.__name__: part for part in (race, kernel, growth, recovery)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):
