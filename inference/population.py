@@ -13,11 +13,10 @@ from scipy.special import logit
 
 from cuebandit.datasets.source import cell_labels
 from cuebandit.inference.common import CHAINS, summarise_draws
-from cuebandit.inference.sampler import MAX_R_HAT, Effort, Sampler, diagnose
+from cuebandit.inference.sampler import MAX_R_HAT, MIN_POOLED_ESS, Effort, Sampler, diagnose
 from cuebandit.models.pooling import Population, shifted
 from cuebandit.models.priors import Beta
 
-MIN_ESS = 400
 PILOT = Effort(150, 0.7, draws=50, max_depth=5)
 EFFORTS = (Effort(300, 0.92), Effort(800, 0.98), Effort(1500, 0.997))
 MAX_RUNS = 6
@@ -33,10 +32,12 @@ class Pooled:
     priors: Mapping[str, Beta]
     draws: dict[str, np.ndarray]
     divergences: int
+    effort: Effort = EFFORTS[0]
+    runs: int = 1
 
     @cached_property
     def convergence(self) -> dict[str, Any]:
-        """The worst over every cell's parameters and the population's."""
+        """The worst over every cell's parameters and the population's, and what it took."""
         series = np.vstack([x.reshape(-1, x.shape[-1]) for x in self.draws.values()])
         found = pd.DataFrame(diagnose(x.reshape(CHAINS, -1)) for x in series)
         r_hat, ess = found["r_hat"].max(), found["ess"].min()
@@ -44,7 +45,12 @@ class Pooled:
             "r_hat": r_hat,
             "ess": ess,
             "divergences": self.divergences,
-            "converged": bool(r_hat <= MAX_R_HAT and ess >= MIN_ESS and not self.divergences),
+            "converged": bool(
+                r_hat <= MAX_R_HAT and ess >= MIN_POOLED_ESS and not self.divergences
+            ),
+            "tune": self.effort.tune,
+            "target_accept": self.effort.target_accept,
+            "draws": self.effort.draws * self.effort.thin * self.runs,
         }
 
     @property
@@ -104,7 +110,7 @@ class PooledSampler:
         draws = {
             name: np.moveaxis(x.reshape(-1, *x.shape[2:]), 0, -1) for name, x in trace.draws.items()
         }
-        return Pooled(self.population, self.priors, draws, trace.divergences)
+        return Pooled(self.population, self.priors, draws, trace.divergences, effort)
 
     def fit(self, rng: np.random.Generator, pilot: Pooled | None = None) -> Pooled:
         """Adds runs until the chains agree, and starts over with smaller steps on a divergence."""
@@ -130,7 +136,9 @@ def _joined(runs: list[Pooled]) -> Pooled:
         return np.concatenate(chains, axis=-1)[..., :: len(runs)].reshape(shape)
 
     draws = {name: join(name) for name in runs[0].draws}
-    return replace(runs[0], draws=draws, divergences=sum(run.divergences for run in runs))
+    return replace(
+        runs[0], draws=draws, divergences=sum(run.divergences for run in runs), runs=len(runs)
+    )
 
 
 type Mean = Callable[[np.ndarray], np.ndarray]  # from covariates to (condition, draw)

@@ -8,7 +8,7 @@ import numpy as np
 
 from cuebandit.inference.common import CHAINS, DRAWS
 
-MAX_R_HAT = 1.01
+MAX_R_HAT, MIN_POOLED_ESS = 1.01, 400
 UNRELIABLE = "unreliable"
 
 

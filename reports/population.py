@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from cuebandit.datasets.source import cell_labels
-from cuebandit.inference.population import EFFORTS, MIN_ESS
+from cuebandit.inference.common import CHAINS, DRAWS
 from cuebandit.inference.result import Result
+from cuebandit.inference.sampler import MAX_R_HAT, MIN_POOLED_ESS
 from cuebandit.reports import text
 from cuebandit.reports.content import Table
 
@@ -89,10 +90,9 @@ def tables(result: Result, labels: Labels) -> Iterator[Table]:
             yield Table(title, shown, DIFFERENCE, folded=len(rows) > 20)
 
 
-def methods(result: Result) -> Iterator[str]:
-    if "pooling" not in result.tables:
+def methods(result: Result, labels: Labels) -> Iterator[str]:
+    if (fits := _rows(result, "pooling", labels)).empty:
         return
-    effort = EFFORTS[0]
     predictor = ", an effect of the predictor (Normal(0, 1))" if "effects" in result.tables else ""
     yield (
         "Parameters were partially pooled: on the logit scale, each was its condition's typical "
@@ -105,8 +105,8 @@ def methods(result: Result) -> Iterator[str]:
             "shifted for each person by proportional odds (scales 2.5)."
         )
     yield (
-        f"Pooled models were sampled by NUTS ({effort.chains} chains of {effort.draws:,} draws "
-        f"after {effort.tune} of tuning, target acceptance {effort.target_accept}). Runs were "
-        f"added until R-hat ≤ 1.01 and ESS ≥ {MIN_ESS}, and repeated with smaller steps on any "
-        "divergence."
+        f"Pooled models were sampled by NUTS ({CHAINS} chains of {text.span(fits['draws'])} draws, "
+        f"of which {DRAWS:,} were kept; {text.span(fits['tune'])} of tuning; target acceptance "
+        f"{text.span(fits['target_accept'])}). Draws were added until R-hat ≤ {MAX_R_HAT} and "
+        f"ESS ≥ {MIN_POOLED_ESS}, and a fit with any divergence was repeated with smaller steps."
     )

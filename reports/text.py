@@ -47,3 +47,8 @@ def listed(items: Iterable[str], most: int = 12) -> str:
 def tally(labels: pd.Series) -> str:
     """`A for 3 and B for 1`"""
     return listed(f"{label} for {n:,}" for label, n in labels.value_counts().items())
+
+
+def span(values: pd.Series) -> str:
+    """`300`, or `300 to 800`."""
+    return " to ".join(f"{x:,g}" for x in sorted({values.min(), values.max()}))

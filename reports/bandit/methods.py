@@ -54,7 +54,7 @@ def _sentences(result: Result) -> Iterator[str]:
         )
     if "pooling" in result.tables:
         yield "Model comparison, shortfall and advice used each person's separate fit."
-    yield from population.methods(result)
+    yield from population.methods(result, view.model_labels(result))
     if run["environments"]:
         shapes = (f"{name} Beta({a:g}, {b:g})" for name, (a, b) in run["environments"].items())
         yield (

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cuebandit.inference.cue_search.fitting import VARIANT_EFFORTS, VARIANT_R_HAT
+from cuebandit.inference.cue_search.fitting import VARIANT_R_HAT
 from cuebandit.inference.cue_search.holdout import FITTED, HABIT, SAMPLES
 from cuebandit.inference.result import Result
 from cuebandit.models.cue_search.parametric import PARAMETERS, SCALES, family
@@ -168,11 +168,11 @@ def methods(result: Result) -> Iterator[str]:
         "We also fitted a learner that opens cues by the Plackett–Luce rule, with utilities from "
         f"learned beliefs, standing preferences and habit ({priors}{held and f'; {held}'})."
     )
-    yield from population.methods(result)
+    yield from population.methods(result, FITS)
     yield (
         f"For sensitivity those scales were {SCALES['sensitivity']:g}. "
         "The model was refitted to the first half of each sequence and scored on the second, one "
         f"trial ahead, from {SAMPLES} draws, as were nested variants "
-        f"({VARIANT_EFFORTS[0].draws} draws a chain). For log probabilities, models without "
+        f"({text.span(_variants(result)['draws'])} draws a chain). For log probabilities, models without "
         "parameters were given a rate of random searches, learned from the first half."
     )
