@@ -18,7 +18,7 @@ from cuebandit.models.pooling import Population, shifted
 from cuebandit.models.priors import Beta
 
 PILOT = Effort(150, 0.7, draws=50, max_depth=5)
-EFFORTS = (Effort(300, 0.92), Effort(800, 0.98), Effort(1500, 0.997))
+EFFORTS = (Effort(300, 0.92), Effort(500, 0.98), Effort(1000, 0.997))
 MAX_RUNS = 6
 HIERARCHICAL = "hierarchical"
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(41)
@@ -102,7 +102,9 @@ class Pooled:
 class PooledSampler:
     def __init__(self, graph: Any, population: Population, priors: Mapping[str, Beta]) -> None:
         nodes = [node.name for node in (*graph.free_RVs, *graph.deterministics)]
-        self.sampler = Sampler(graph, [n for n in nodes if not n.endswith(("_z", "_odds"))])
+        self.sampler = Sampler(
+            graph, [n for n in nodes if not n.endswith(("_z", "_odds", "_signed"))]
+        )
         self.population, self.priors = population, priors
 
     def sample(self, effort: Effort, rng: np.random.Generator, **data: np.ndarray) -> Pooled:

@@ -107,9 +107,9 @@ class Population:
         a, b = np.array([[prior.a, prior.b] for prior in priors.values()]).T[..., None]
         typical = pm.Beta("typical", a, b, shape=(count, len(self.conditions)))
         logit = pm.math.logit(typical)[:, self.condition] + self._effect("effect", scale)
-        cell_spread = pm.HalfNormal("cell_spread", scale)[:, None]
+        cell_spread = _spread("cell_spread", scale)
         if self.is_repeated:
-            spread = pm.HalfNormal("person_spread", scale)[:, None]
+            spread = _spread("person_spread", scale)
             passed_on = precision / (1 + cell_spread**2 * precision)
             by_person = pt.zeros((count, self.people))[:, self.person]
             sums = by_person.inc(passed_on), by_person.inc(passed_on * (peak - logit))
@@ -134,6 +134,14 @@ class Population:
             return pt.zeros((len(scale), len(self.cells)))
         effect = pm.Normal(name, 0, scale[:, None], shape=(len(scale), self.covariates.shape[1]))
         return (effect[..., None] * self.covariates.to_numpy().T).sum(axis=1)
+
+
+def _spread(name: str, scale: np.ndarray) -> Tensor:
+    """HalfNormal, with a sign that changes nothing. On the usual log scale, NUTS diverges in the
+    upper tail and is slow near 0."""
+    signed = pm.Normal(f"{name}_signed", 0, scale)
+    pm.Deterministic(name, abs(signed))
+    return signed[:, None]
 
 
 def _shifts(name: str, spread: Tensor, precision: Tensor, pull: Tensor) -> Tensor:

@@ -66,9 +66,7 @@ def test_the_guide_leaves_the_model_as_it_is_and_removes_the_funnel(people):
     density = graph.compile_fn(graph.logp(nodes), inputs=graph.value_vars, mode=UNCOMPILED)
     for _ in range(5):
         point = {name: rng.normal(0, 2, x.shape) for name, x in graph.initial_point().items()}
-        person, cell = (
-            np.exp(2 * point.get(f"{x}_spread_log__", -np.inf)) for x in ("person", "cell")
-        )
+        person, cell = (point.get(f"{x}_spread_signed", 0) ** 2 for x in ("person", "cell"))
         same = np.equal.outer(list(people), list(people))
         marginal = stats.multivariate_normal(
             point["typical_logodds__"][0, [0, 1, 2, 0, 1]],
