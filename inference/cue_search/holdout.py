@@ -16,7 +16,7 @@ import xarray as xr
 from scipy.special import gammaln
 
 from cuebandit.datasets.cue_search import CueData
-from cuebandit.inference.common import Progress, log_sum_exp, mean_interval, normalise
+from cuebandit.inference.common import Progress, mean_interval, normalise
 from cuebandit.inference.cue_search import scoring
 from cuebandit.inference.cue_search.summaries import CELL, name_of
 from cuebandit.inference.cue_search.tau import partial_tau
@@ -29,7 +29,8 @@ from cuebandit.models.priors import Beta
 from cuebandit.models.symbolic import UNCOMPILED
 
 FITTED, HABIT = "fitted", "repeat_last"
-SAMPLES = 200
+SAMPLES = 200  # orders a trial
+POSTERIOR_DRAWS = 4 * SAMPLES  # a rare order's probability needs more
 LAPSES = (np.arange(100) + 0.5) / 100
 SCORES = ["tau", "tau_drawn", "log_probability"]
 
@@ -76,14 +77,15 @@ class Predictor:
     def __call__(
         self, model: str, pooled: Pooled, on: np.ndarray, rng: np.random.Generator
     ) -> pd.DataFrame:
-        units, orders, logs = pooled.draws["unit"], [], []
-        for draw in np.linspace(0, units.shape[-1] - 1, SAMPLES).astype(int):
+        units, orders, total = pooled.draws["unit"], [], -np.inf
+        for i, draw in enumerate(np.linspace(0, units.shape[-1] - 1, POSTERIOR_DRAWS).astype(int)):
             utility, log_probability = self.function(units[..., draw], on)
-            noisy = utility + rng.gumbel(size=utility.shape)
-            order = np.where(self.searches.present, -noisy, np.inf).argsort(axis=1)
-            orders.append(1 + order.argsort(axis=1).astype(np.int8))
-            logs.append(log_probability)
-        drawn, mean = np.stack(orders, -1), log_sum_exp(np.array(logs), 0) - np.log(SAMPLES)
+            total = np.logaddexp(total, log_probability)
+            if i % (POSTERIOR_DRAWS // SAMPLES) == 0:
+                noisy = utility + rng.gumbel(size=utility.shape)
+                order = np.where(self.searches.present, -noisy, np.inf).argsort(axis=1)
+                orders.append(1 + order.argsort(axis=1).astype(np.int8))
+        drawn, mean = np.stack(orders, -1), total - np.log(POSTERIOR_DRAWS)
         parts = []
         for cell, own in enumerate(self.data.sequences.values()):
             trials, cues = own["position"].shape
