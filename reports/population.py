@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from cuebandit.datasets.source import cell_labels
-from cuebandit.inference.common import CHAINS, DRAWS
+from cuebandit.inference.common import CHAINS
 from cuebandit.inference.result import Result
 from cuebandit.inference.sampler import MAX_R_HAT, MIN_POOLED_ESS
 from cuebandit.reports import text
@@ -94,10 +94,13 @@ def methods(result: Result, labels: Labels) -> Iterator[str]:
     if (fits := _rows(result, "pooling", labels)).empty:
         return
     predictor = ", an effect of the predictor (Normal(0, 1))" if "effects" in result.tables else ""
+    shifts = "a normal shift for each person"
+    if result.cells["participant"].duplicated().any():
+        shifts += " and another for each person × condition"
     yield (
         "Parameters were partially pooled: on the logit scale, each was its condition's typical "
-        f"value (with the stated prior){predictor} and normal shifts for person and person × "
-        "condition (standard deviations HalfNormal(1))."
+        f"value (with the stated prior){predictor} and {shifts}, with HalfNormal(1) priors on "
+        "standard deviations."
     )
     if "population_levels" in result.tables:
         yield (
@@ -105,8 +108,8 @@ def methods(result: Result, labels: Labels) -> Iterator[str]:
             "shifted for each person by proportional odds (scales 2.5)."
         )
     yield (
-        f"Pooled models were sampled by NUTS ({CHAINS} chains of {text.span(fits['draws'])} draws, "
-        f"of which {DRAWS:,} were kept; {text.span(fits['tune'])} of tuning; target acceptance "
-        f"{text.span(fits['target_accept'])}). Draws were added until R-hat ≤ {MAX_R_HAT} and "
+        f"Pooled models were sampled by NUTS ({CHAINS} chains of {text.span(fits['draws'])} draws "
+        f"after {text.span(fits['tune'])} of tuning a run, target acceptance "
+        f"{text.span(fits['target_accept'])}). Runs were added until R-hat ≤ {MAX_R_HAT} and "
         f"ESS ≥ {MIN_POOLED_ESS}, and a fit with any divergence was repeated with smaller steps."
     )

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cuebandit.inference.cue_search.fitting import VARIANT_R_HAT
-from cuebandit.inference.cue_search.holdout import FITTED, HABIT, SAMPLES
+from cuebandit.inference.cue_search.holdout import FITTED, HABIT, POSTERIOR_DRAWS, SAMPLES
 from cuebandit.inference.result import Result
 from cuebandit.models.cue_search.parametric import PARAMETERS, SCALES, family
 from cuebandit.reports import population, style, text
@@ -68,7 +68,8 @@ def _split(result: Result) -> Iterator[str]:
             f"Over a random order, the fitted learner gains {both:.2f} in log probability per "
             f"held-out trial. Habit and standing preferences alone gain {habit:.2f}, so learning "
             f"adds {text.number(both - habit)} to them. Learning alone, which can mimic habit, "
-            f"gains {learning:.2f}, so they add {text.number(both - learning)} to it."
+            f"gains {learning:.2f}, so they add {text.number(both - learning)} to it. A small "
+            "gain from habit can also come from a learner who grows more consistent."
         )
 
 
@@ -124,7 +125,8 @@ def dashboard(result: Result) -> Iterator[Block]:
     yield _variant_table(result)
     caption = (
         "A dot per person and environment: posterior means from all trials, on the whole range "
-        f"that the prior allows. {MEANINGS}"
+        "that the prior allows. The band runs between the median ends of their 95% intervals. "
+        f"{MEANINGS}"
     )
     yield Plot("parameters", "Parameters", caption, partial(_parameters, result))
     yield from population.tables(result, LEARNER)
@@ -151,7 +153,10 @@ def _parameters(result: Result) -> Figure:
     for axis, name in zip(axes, names, strict=True):
         rows = table[table["parameter"].map(family) == name]
         for row, environment in enumerate(environments):
-            style.strip(axis, row, view.within(rows, environment)["mean"], style.PEOPLE, "")
+            own = view.within(rows, environment)
+            lower, upper = own["lower"].median(), own["upper"].median()
+            axis.barh(row, upper - lower, 0.7, lower, color=style.PEOPLE, alpha=0.15)
+            style.strip(axis, row, own["mean"], style.PEOPLE, "")
         style.label_rows(axis, environments)
         prior = PARAMETERS[name][0]
         axis.update_datalim([(prior.lower, 0), (prior.upper, 0)])
@@ -170,9 +175,10 @@ def methods(result: Result) -> Iterator[str]:
     )
     yield from population.methods(result, FITS)
     yield (
-        f"For sensitivity those scales were {SCALES['sensitivity']:g}. "
-        "The model was refitted to the first half of each sequence and scored on the second, one "
-        f"trial ahead, from {SAMPLES} draws, as were nested variants "
-        f"({text.span(_variants(result)['draws'])} draws a chain). For log probabilities, models without "
-        "parameters were given a rate of random searches, learned from the first half."
+        f"Sensitivity was pooled more tightly, with scales of {SCALES['sensitivity']:g}. The "
+        f"model and its nested variants ({text.span(_variants(result)['draws'])} draws a chain) "
+        "were refitted to the first half of each sequence and scored on the second, one trial "
+        f"ahead, from {SAMPLES} drawn orders and {POSTERIOR_DRAWS} posterior draws. For log "
+        "probabilities, models without parameters were given a rate of random searches, learned "
+        "from the first half."
     )
