@@ -21,7 +21,8 @@ MEANINGS = (
     "discriminability. bias: 0 is standard learning and 1 biased. decay: the share of old counts "
     "lost each trial. prior: a standing preference for a cue over the first. habit: the pull of "
     "earlier positions. habit_decay: how fast those are forgotten. Near zero sensitivity, w, bias "
-    "and decay have no effect, and their intervals are mostly the prior's."
+    "and decay have no effect, and their intervals are mostly the prior's. One person's bias is "
+    "hard to tell from habit, and its interval can be too narrow."
 )
 SCORING = (
     "Parameters are from first halves; second halves are predicted a trial ahead. Tau is of one "
