@@ -91,7 +91,10 @@ def _guan2020(path: Path) -> pd.DataFrame:
 
 def _walsh2016(path: Path) -> pd.DataFrame:
     study = _struct(path, "d")
-    opened = study["searchAll"].transpose(1, 2, 3, 0)  # option, person, trial, cue
+    # Searches are stored by screen row and values by cue. Each person had their own layout.
+    row_of_cue = study["layout"][:, 1].argsort(axis=0)
+    by_cue = np.take_along_axis(study["searchAll"], row_of_cue[:, None, :, None], axis=0)
+    opened = by_cue.transpose(1, 2, 3, 0)  # option, person, trial, cue
     seen = np.where(np.isnan(opened), np.nan, study["stimulus"].transpose(1, 2, 3, 0))
     decided = np.broadcast_to(~np.isnan(study["decision"])[..., None], opened.shape[1:])
     person, trial, cue = np.nonzero(decided)
@@ -105,6 +108,7 @@ def _walsh2016(path: Path) -> pd.DataFrame:
             "position": np.fmin(*opened)[decided],
             "value_a": seen[0][decided],
             "value_b": seen[1][decided],
+            "choice": np.where(study["decision"][person, trial] == 1, "a", "b"),
             "correct": np.where(study["reward"][person, trial] == 1, "a", "b"),
             "true_validity": study["validity"][cue],
         }

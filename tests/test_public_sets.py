@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
 from samples import played
 
@@ -59,8 +60,54 @@ def test_a_file_that_is_not_lee2011_is_refused(served):
         cuebandit.bandit_data("lee2011")
 
 
-def test_guan2020_pairs_each_person_with_their_own_rewards(public):
-    frame = cuebandit.bandit_data(public("guan2020")).to_frame()
+def parsed(name):
+    return sets.PUBLIC_SETS[name].parse(sets.PUBLIC_SETS[name].path)
+
+
+@pytest.mark.parametrize("name", ["lee2011", "guan2020"])
+def test_people_in_a_bandit_set_respond_to_their_own_last_reward(name, public):
+    """Staying follows it more closely than a later reward, or another game's or person's."""
+    frame = cuebandit.bandit_data(public(name)).to_frame()
+    stayed = (frame["choice"] == frame["choice"].shift())[frame["trial"] > 2]
+    person = len(frame) // frame["participant"].nunique()
+    rivals = [-1, 1 + 16, 1 + person, 1 - person]
+    own, *others = (stayed.corr(frame["reward"].shift(rows)) for rows in [1, *rivals])
+    assert own > max(others) + 4 * np.sqrt(2 / len(stayed))
+
+
+@pytest.mark.parametrize("name", ["lee2011", "guan2020"])
+def test_a_bandit_sets_first_choices_pay_as_their_environments_should(name, public):
+    data = cuebandit.bandit_data(public(name))
+    first = data.to_frame().query("trial == 1")
+    for (environment, _), rows in first.groupby(["environment", "horizon"]):
+        a, b = data.environments[environment]
+        # Everyone played the same problems, each with two arms.
+        error = 0.5 / np.sqrt(2 * rows["game"].nunique())
+        assert abs(rows["reward"].mean() - a / (a + b)) < 2.5 * error
+
+
+def test_guan2020_pays_each_choice_what_the_chosen_side_held(public):
+    frame = parsed(public("guan2020"))
+    study = sets._struct(sets.PUBLIC_SETS["guan2020"].path, "Bandit")
     assert (len(frame), frame["participant"].nunique()) == (107_520, 56)
-    after_loss = (frame["trial"] > 1) & (frame["reward"].shift() == 0)
-    assert round((frame["choice"] == frame["choice"].shift())[after_loss].mean(), 2) == 0.82
+    place = (
+        np.searchsorted(study["participants"], frame["participant"]),
+        frame["game"] - 1,
+        (frame["environment"] == "plentiful") + 2 * (frame["horizon"] == 16),
+        frame["trial"] - 1,
+    )
+    left, right = study["rewardLeft"][place], study["rewardRight"][place]
+    assert (frame["reward"] == np.where(frame["choice"] == "left", left, right)).all()
+
+
+def test_choices_in_walsh2016_follow_the_values_that_were_seen(public):
+    """With screen rows taken for cues, 71% would."""
+    frame = parsed(public("walsh2016"))
+    odds = np.log(frame["true_validity"] / (1 - frame["true_validity"]))
+    trials = frame.assign(evidence=(frame["value_a"] - frame["value_b"]) * odds).groupby(
+        ["participant", "trial"]
+    )
+    evidence, took_a = trials["evidence"].sum(), trials["choice"].first() == "a"
+    assert ((evidence > 0) == took_a)[evidence != 0].mean() > 0.9
+    opened = cuebandit.cue_data("walsh2016").cue_rates()["opened"]
+    assert list(opened.round(3)) == [0.878, 0.561, 0.329, 0.252]
