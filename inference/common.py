@@ -21,6 +21,10 @@ def generator(seed: int, *labels: object) -> np.random.Generator:
     return np.random.default_rng([seed, int.from_bytes(digest[:16])])
 
 
+def new_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(1, 2**31))
+
+
 def log_sum_exp(values: np.ndarray, axis: int) -> np.ndarray:
     """For finite values. SciPy's version costs ten times as much on small arrays."""
     peak = values.max(axis=axis, keepdims=True)

@@ -1,8 +1,8 @@
 """What a pooled fit says of the population, on each parameter's own scale."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Any
 
@@ -12,14 +12,13 @@ import xarray as xr
 from scipy.special import logit
 
 from cuebandit.datasets.source import cell_labels
-from cuebandit.inference.common import CHAINS, summarise_draws
-from cuebandit.inference.sampler import MAX_R_HAT, MIN_POOLED_ESS, Effort, Sampler, diagnose
+from cuebandit.inference.common import CHAINS, new_seed, summarise_draws
+from cuebandit.inference.sampler import Effort, Sampler, Trace, converged, diagnose, persevere
 from cuebandit.models.pooling import Population, shifted
 from cuebandit.models.priors import Beta
 
 PILOT = Effort(150, 0.7, draws=50, max_depth=5)
-EFFORTS = (Effort(300, 0.92), Effort(500, 0.98), Effort(1000, 0.997))
-MAX_RUNS = 6
+EFFORT = Effort(300, 0.92)
 HIERARCHICAL = "hierarchical"
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(41)
 
@@ -32,28 +31,29 @@ class Pooled:
     priors: Mapping[str, Beta]
     draws: dict[str, np.ndarray]
     divergences: int
-    effort: Effort = EFFORTS[0]
-    runs: int = 1
+    effort: Effort = EFFORT
 
     @cached_property
     def convergence(self) -> dict[str, Any]:
         """The worst over every cell's parameters and the population's, and what it took."""
         series = np.vstack([x.reshape(-1, x.shape[-1]) for x in self.draws.values()])
-        found = pd.DataFrame(diagnose(x.reshape(CHAINS, -1)) for x in series)
-        r_hat, ess = found["r_hat"].max(), found["ess"].min()
+        found = diagnose(series.T.reshape(CHAINS, -1, len(series)))
+        r_hat, ess = np.nanmax(found["r_hat"]), np.nanmin(found["ess"])
         return {
             "r_hat": r_hat,
             "ess": ess,
             "divergences": self.divergences,
-            "converged": bool(
-                r_hat <= MAX_R_HAT and ess >= MIN_POOLED_ESS and not self.divergences
-            ),
+            "converged": bool(converged(r_hat, ess, self.divergences)),
             "tune": self.effort.tune,
             "target_accept": self.effort.target_accept,
-            "draws": self.effort.draws * self.effort.thin * self.runs,
+            "draws": self.effort.draws * self.effort.thin,
         }
 
     @property
+    def converged(self) -> bool:
+        return bool(self.convergence["converged"])
+
+    @cached_property
     def guide(self) -> dict[str, np.ndarray]:
         """Each (parameter, cell)'s rough likelihood: what its data add to the population."""
         logits = logit(self.draws["unit"].clip(1e-12, 1 - 1e-12))
@@ -107,40 +107,20 @@ class PooledSampler:
         )
         self.population, self.priors = population, priors
 
-    def sample(self, effort: Effort, rng: np.random.Generator, **data: np.ndarray) -> Pooled:
-        trace = self.sampler.sample(effort, rng, data)
+    def fit(
+        self, rng: np.random.Generator, guide: Mapping[str, np.ndarray] | None = None, **data: Any
+    ) -> Pooled:
+        """Without a `guide` from an earlier fit, a pilot run gives one."""
+        guide = guide or self._pooled(self.sampler.sample(PILOT, new_seed(rng), data)).guide
+        run = partial(self.sampler.sample, seed=new_seed(rng), data={**guide, **data})
+        trace = persevere(run, EFFORT, lambda trace: self._pooled(trace).converged)
+        return self._pooled(trace)
+
+    def _pooled(self, trace: Trace) -> Pooled:
         draws = {
             name: np.moveaxis(x.reshape(-1, *x.shape[2:]), 0, -1) for name, x in trace.draws.items()
         }
-        return Pooled(self.population, self.priors, draws, trace.divergences, effort)
-
-    def fit(self, rng: np.random.Generator, pilot: Pooled | None = None) -> Pooled:
-        """Adds runs until the chains agree, and starts over with smaller steps on a divergence."""
-        pooled = pilot or self.sample(PILOT, rng)
-        for effort in EFFORTS:
-            runs = []
-            for _ in range(MAX_RUNS):
-                runs.append(self.sample(effort, rng, **pooled.guide))
-                pooled = _joined(runs)
-                if pooled.divergences or pooled.convergence["converged"]:
-                    break
-            if not pooled.divergences:
-                break
-        return pooled
-
-
-def _joined(runs: list[Pooled]) -> Pooled:
-    """Each chain's runs end to end, thinned to the length of one."""
-
-    def join(name: str) -> np.ndarray:
-        shape = runs[0].draws[name].shape
-        chains = [run.draws[name].reshape(*shape[:-1], CHAINS, -1) for run in runs]
-        return np.concatenate(chains, axis=-1)[..., :: len(runs)].reshape(shape)
-
-    draws = {name: join(name) for name in runs[0].draws}
-    return replace(
-        runs[0], draws=draws, divergences=sum(run.divergences for run in runs), runs=len(runs)
-    )
+        return Pooled(self.population, self.priors, draws, trace.divergences, trace.effort)
 
 
 type Mean = Callable[[np.ndarray], np.ndarray]  # from covariates to (condition, draw)

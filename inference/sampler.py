@@ -1,15 +1,20 @@
-"""NUTS through nutpie, and the diagnostics that say whether to believe it."""
+"""NUTS through nutpie, and the one standard that says whether to believe a sample."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from cuebandit.inference.common import CHAINS, DRAWS
 
-MAX_R_HAT, MIN_POOLED_ESS = 1.01, 400
+MAX_R_HAT, MIN_ESS = 1.01, 400
 UNRELIABLE = "unreliable"
+LENGTHS = (1, 3, 9)  # of a chain, in multiples of the draws that are kept
+CAUTION = ((500, 0.98), (1000, 0.997))  # tuning and target acceptance, after a divergence
 
 
 @dataclass(frozen=True)
@@ -18,7 +23,6 @@ class Effort:
     target_accept: float
     thin: int = 1
     draws: int = DRAWS
-    chains: int = CHAINS
     max_depth: int = 10
 
 
@@ -26,6 +30,40 @@ class Effort:
 class Trace:
     draws: dict[str, np.ndarray]  # (chain, draw, ...)
     divergences: int  # counted before thinning
+    effort: Effort
+
+
+def converged(r_hat: Any, ess: Any, divergences: int) -> Any:
+    """The standard for every fit that is reported."""
+    return (r_hat <= MAX_R_HAT) & (ess >= MIN_ESS) & (divergences == 0)
+
+
+def diagnose(draws: np.ndarray) -> dict[str, Any]:
+    """ArviZ's rank-normalised R-hat and bulk ESS of (chain, draw, ...) values."""
+    from arviz_stats.base import array_stats
+
+    axes = {"chain_axis": 0, "draw_axis": 1}
+    with np.errstate(invalid="ignore", divide="ignore"):
+        r_hat, ess = array_stats.rhat(draws, **axes), array_stats.ess(draws, **axes)
+    return {"r_hat": np.asarray(r_hat)[()], "ess": np.where(np.isnan(r_hat), np.nan, ess)[()]}
+
+
+def persevere(
+    run: Callable[[Effort], Trace], first: Effort, good: Callable[[Trace], bool]
+) -> Trace:
+    """Run longer until the trace is good, and with smaller steps after a divergence.
+
+    `run` must keep its seed. A longer run then continues the very same chains, so those that
+    disagree get more time to meet, and never another roll of the dice.
+    """
+    for tune, target_accept in ((first.tune, first.target_accept), *CAUTION):
+        for thin in LENGTHS:
+            trace = run(replace(first, tune=tune, target_accept=target_accept, thin=thin))
+            if trace.divergences or good(trace):
+                break
+        if not trace.divergences:
+            break
+    return trace
 
 
 class Sampler:
@@ -36,45 +74,52 @@ class Sampler:
 
         graph.check_bounds = False  # transforms keep every parameter in bounds
         self.names = names
-        self.compiled = nutpie.compile_pymc_model(graph, var_names=names)
+        with heeding_interrupts():
+            self.compiled = nutpie.compile_pymc_model(graph, var_names=names)
 
-    def sample(
-        self,
-        effort: Effort,
-        rng: np.random.Generator,
-        data: Mapping[str, np.ndarray] | None = None,
-    ) -> Trace:
+    def sample(self, effort: Effort, seed: int, data: Mapping[str, np.ndarray]) -> Trace:
         import nutpie
 
         used = {variable.name for variable in self.compiled.shared_var_keys}
-        running = nutpie.sample(
-            self.compiled.with_data(
-                **{name: x for name, x in (data or {}).items() if name in used}
-            ),
-            tune=effort.tune,
-            draws=effort.draws * effort.thin,
-            chains=effort.chains,
-            target_accept=effort.target_accept,
-            maxdepth=effort.max_depth,
-            seed=int(rng.integers(1, 2**31)),
-            save_warmup=False,
-            progress_bar=False,
-            blocking=False,  # when blocking, nutpie swallows Ctrl-C and returns a partial trace
-        )
-        try:
-            tree = running.wait()
-        except BaseException:
-            running.cancel()
-            raise
+        with heeding_interrupts():
+            running = nutpie.sample(
+                self.compiled.with_data(**{name: x for name, x in data.items() if name in used}),
+                tune=effort.tune,
+                draws=effort.draws * effort.thin,
+                chains=CHAINS,
+                target_accept=effort.target_accept,
+                maxdepth=effort.max_depth,
+                seed=seed,
+                save_warmup=False,
+                progress_bar=False,
+                blocking=False,  # when blocking, nutpie swallows Ctrl-C and returns a partial trace
+            )
+            try:
+                tree = running.wait()
+            except BaseException:
+                running.cancel()
+                raise
         draws = {name: tree["posterior"][name].values[:, :: effort.thin] for name in self.names}
-        return Trace(draws, int(tree["sample_stats"]["diverging"].sum()))
+        return Trace(draws, int(tree["sample_stats"]["diverging"].sum()), effort)
 
 
-def diagnose(draws: np.ndarray) -> dict[str, float]:
-    """ArviZ's rank-normalised R-hat and bulk ESS of (chain, draw) values."""
-    from arviz_stats.base import array_stats
+@contextmanager
+def heeding_interrupts() -> Iterator[None]:
+    """Python drops a Ctrl-C that lands in a finaliser or in a callback from C, and the compiler
+    has both. Remember it, and stop as soon as the block ends."""
+    usual, pressed = signal.getsignal(signal.SIGINT), []
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield
+        return
 
-    if np.ptp(draws) == 0:
-        return {"r_hat": np.nan, "ess": np.nan}
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return {"r_hat": float(array_stats.rhat(draws)), "ess": float(array_stats.ess(draws))}
+    def remember(number: int, frame: Any) -> None:
+        pressed.append(number)
+        usual(number, frame)
+
+    signal.signal(signal.SIGINT, remember)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if pressed:
+            usual(signal.SIGINT, None)

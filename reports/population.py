@@ -7,7 +7,7 @@ import pandas as pd
 from cuebandit.datasets.source import cell_labels
 from cuebandit.inference.common import CHAINS
 from cuebandit.inference.result import Result
-from cuebandit.inference.sampler import MAX_R_HAT, MIN_POOLED_ESS
+from cuebandit.inference.sampler import MAX_R_HAT, MIN_ESS
 from cuebandit.reports import text
 from cuebandit.reports.content import Table
 
@@ -36,7 +36,7 @@ def verdict(result: Result, labels: Labels) -> Iterator[str]:
         yield (
             f"Do not trust the pooled fit of {labels[row.model]}: even with longer chains it has "
             f"R-hat {row.r_hat:.3f}, ESS {row.ess:,.0f} and "
-            f"{text.count(row.divergences, 'divergence')}."
+            f"{text.count(row.divergences, 'divergence')}. It enters no comparison or conclusion."
         )
     if len(good := rows[rows["converged"]]):
         yield (
@@ -109,7 +109,7 @@ def methods(result: Result, labels: Labels) -> Iterator[str]:
         )
     yield (
         f"Pooled models were sampled by NUTS ({CHAINS} chains of {text.span(fits['draws'])} draws "
-        f"after {text.span(fits['tune'])} of tuning a run, target acceptance "
-        f"{text.span(fits['target_accept'])}). Runs were added until R-hat ≤ {MAX_R_HAT} and "
-        f"ESS ≥ {MIN_POOLED_ESS}, and a fit with any divergence was repeated with smaller steps."
+        f"after {text.span(fits['tune'])} of tuning, target acceptance "
+        f"{text.span(fits['target_accept'])}). Chains were lengthened until R-hat ≤ {MAX_R_HAT} "
+        f"and ESS ≥ {MIN_ESS}, and a fit with any divergence was repeated with smaller steps."
     )

@@ -5,6 +5,7 @@ import pandas as pd
 
 from cuebandit.inference.bandit.crossvalidation import MAX_PARETO_K
 from cuebandit.inference.common import normalise
+from cuebandit.inference.sampler import UNRELIABLE
 
 CLEAR_LOG_BAYES_FACTOR = np.log(3)
 Z = 1.96
@@ -19,7 +20,12 @@ def beats_guessing(
 
 
 def by_participant(scores: pd.DataFrame, ranked: list[str]) -> pd.DataFrame:
-    """A row per participant × model. Cells are independent, so evidence and variances add."""
+    """A row per participant × model. Cells are independent, so evidence and variances add.
+
+    A model whose fit failed in any of a person's cells is not compared for that person.
+    """
+    failed = (scores["method"] == UNRELIABLE).groupby([scores["participant"], scores["model"]])
+    scores = scores[~failed.transform("any")]
     squared = scores.assign(
         agreement_sd=scores["agreement_sd"] ** 2, log_evidence_se=scores["log_evidence_se"] ** 2
     )

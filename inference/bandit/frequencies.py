@@ -18,6 +18,7 @@ PARTICLES = 50_000
 def model_frequencies(comparison: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     ranked = comparison[comparison["ranked"]]
     evidence = ranked.pivot_table("log_evidence", "participant", "model", sort=False)
+    evidence = evidence.dropna()  # people with a fit that failed
     models = evidence.shape[1]
     counts, log_bayes_factor = np.ones((PARTICLES, models)), 0.0
     for own in rng.permutation(normalise(evidence.to_numpy(), axis=1)):

@@ -70,7 +70,7 @@ def fit_pooled(
     pooled = PooledSampler(graph, population, model.continuous).fit(rng)
 
     means: dict[str, Mean] = {name: partial(pooled.mean, name) for name in model.continuous}
-    tables = {"pooling": pd.DataFrame([pooled.convergence])}
+    tables = {}
     if model.discrete and not model.per_trial:
         name, levels = model.discrete[0], max((cell.levels for cell in cells), key=len)
         means = {name: lambda x: np.tensordot(levels, pooled.level_distribution(x), 1)} | means
@@ -79,13 +79,14 @@ def fit_pooled(
     found = zip(histories(data, settings.untried), cells, _posteriors(pooled, cells), strict=True)
     return PooledFit(
         describe_cells(model, data, replace(settings, loo=False), found),
-        described | tables,
+        (described | tables if pooled.converged else {})
+        | {"pooling": pd.DataFrame([pooled.convergence])},
         xr.DataTree.from_dict({"posterior": draws.assign_attrs(data.source.attrs)}),
     )
 
 
 def _posteriors(pooled: Pooled, cells: list[Collapsed]) -> Iterator[CellPosterior]:
-    method = HIERARCHICAL if pooled.convergence["converged"] else UNRELIABLE
+    method = HIERARCHICAL if pooled.converged else UNRELIABLE
     for index, cell in enumerate(cells):
         draws, count = pooled.of_cell(index), pooled.draws["unit"].shape[-1]
         level_prior = None

@@ -2,21 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from cuebandit.inference.bandit import exact
 from cuebandit.inference.bandit.exact import Weighted
 from cuebandit.inference.bandit.importance import importance_sample
-from cuebandit.inference.common import CHAINS, DRAWS, generator
-from cuebandit.inference.sampler import MAX_R_HAT, UNRELIABLE, Effort, Sampler, diagnose
+from cuebandit.inference.common import CHAINS, DRAWS, generator, new_seed
+from cuebandit.inference.sampler import (
+    UNRELIABLE,
+    Effort,
+    Sampler,
+    Trace,
+    converged,
+    diagnose,
+    persevere,
+)
 from cuebandit.models.bandit.collapse import Collapsed
 from cuebandit.models.bandit.heuristic import Heuristic
 
-MIN_ESS = 1000
+CHECKED_ESS = 1000  # draws must match the reference at least as closely as this many would
 MAX_Z = 5.0  # Monte Carlo standard errors from the reference
 BATCH = 64
-EFFORTS = (Effort(400, 0.85), Effort(1000, 0.97, thin=3), Effort(2000, 0.995, thin=10))
+EFFORT = Effort(400, 0.85)
 
 NUTS, EXACT, MENDED = "nuts", "exact", "exact (NUTS failed)"
 
@@ -55,20 +64,24 @@ class Nuts:
         model, rng = self.model, generator(self.seed, self.model.name, "nuts", label)
         packed = pack([*cells, *[cells[0]] * (self.size - len(cells))])
         self.sampler = self.sampler or Sampler(collapsed_model(model, packed), [*model.continuous])
-        for effort in EFFORTS:
-            trace = self.sampler.sample(effort, rng, packed)
-            if trace.divergences and effort is not EFFORTS[-1]:
-                continue
-            found = list(self._check(cells, trace.draws, trace.divergences > 0, rng))
-            if all(posterior.method != UNRELIABLE for posterior in found):
-                break
+        found: list[CellPosterior] = []
+
+        def good(trace: Trace) -> bool:
+            found[:] = self._check(cells, trace.draws, trace.divergences, rng)
+            return all(posterior.method != UNRELIABLE for posterior in found)
+
+        trace = persevere(
+            partial(self.sampler.sample, seed=new_seed(rng), data=packed), EFFORT, good
+        )
+        if trace.divergences:
+            good(trace)
         return found
 
     def _check(
         self,
         cells: Sequence[Collapsed],
         batch: dict[str, np.ndarray],
-        diverged: bool,
+        divergences: int,
         rng: np.random.Generator,
     ) -> Iterator[CellPosterior]:
         model = self.model
@@ -80,7 +93,7 @@ class Nuts:
                 reference = exact.integrate(model, cell)
             else:
                 reference = importance_sample(model, cell, draws, rng)
-            if not diverged and passes(draws, diagnostics, reference):
+            if not divergences and passes(draws, diagnostics, reference):
                 yield CellPosterior(draws, reference, NUTS, diagnostics)
             elif exact.reaches(model):
                 yield exact_posterior(model, cell, rng, MENDED)
@@ -95,14 +108,14 @@ def passes(
     weights = reference.weights
     for name, values in draws.items():
         r_hat, ess = diagnostics[name]["r_hat"], diagnostics[name]["ess"]
-        if not (r_hat <= MAX_R_HAT and ess >= MIN_ESS):
+        if not converged(r_hat, ess, 0):
             return False
         centre = weights @ reference.points[name]
         for power in (1, 2):
             moment = (reference.points[name] - centre) ** power
             spread = (moment - weights @ moment) ** 2
             # Antithetic chains help the mean, not the variance, which gets the floor's ESS.
-            error = weights @ spread / (ess if power == 1 else MIN_ESS)
+            error = weights @ spread / max(ess * (power == 1), CHECKED_ESS)
             if reference.log_evidence_se:
                 error += weights**2 @ spread
             if abs(np.mean((values - centre) ** power) - weights @ moment) > MAX_Z * np.sqrt(error):

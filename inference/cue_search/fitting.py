@@ -13,7 +13,7 @@ from cuebandit.inference.common import CHAINS, Progress, generator, summarise_dr
 from cuebandit.inference.cue_search import holdout
 from cuebandit.inference.cue_search.holdout import FITTED, first_half
 from cuebandit.inference.population import HIERARCHICAL, Pooled, PooledSampler, describe
-from cuebandit.inference.sampler import UNRELIABLE, Effort, diagnose
+from cuebandit.inference.sampler import UNRELIABLE, diagnose
 from cuebandit.inference.tables import cell_coords, stack
 from cuebandit.models.cue_search.measures import Measures
 from cuebandit.models.cue_search.parametric import PARAMETERS, family, free_priors, held_values
@@ -21,9 +21,6 @@ from cuebandit.models.cue_search.parametric_graph import Searches, pooled_model
 from cuebandit.models.pooling import Population
 
 MIN_TRIALS = 4
-# Only a variant's mean prediction is used, and that settles long before its tails do.
-VARIANT_EFFORTS = (Effort(250, 0.85, draws=200), Effort(500, 0.9, thin=5, draws=200))
-VARIANT_R_HAT = 1.1
 
 
 def pooled_sampler(
@@ -51,33 +48,33 @@ def fit(
     progress("fitting first halves", 0)
     sampler = pooled_sampler(halves, population, held)
     trained = sampler.fit(rng)
-    scores = [predict(FITTED, trained, np.ones(len(priors)), rng)]
+    scores = [predict(FITTED, trained, np.ones(len(priors)), rng)] if trained.converged else []
     fits = [{"model": f"{FITTED}, first halves", **trained.convergence}]
     progress("fitting first halves", 1)
 
     variants: list[tuple[str, ...]] = [(name,) for name in PARAMETERS if name not in held]
     if not {"habit", "prior"} & set(held):
         variants.append(("habit", "prior"))
-    for done, off in enumerate(variants, start=1):
+    for done, off in enumerate(variants if trained.converged else [], start=1):
         name = f"without {' or '.join(off)}"
         on = np.array([family(parameter) not in held_values(off) for parameter in priors], float)
         guide = {part: x * on[:, None] for part, x in trained.guide.items()}
-        for effort in VARIANT_EFFORTS:
-            variant = sampler.sample(effort, rng, on=on, **guide)
-            if good := variant.convergence["r_hat"] <= VARIANT_R_HAT:
-                break
-        scores.append(predict(name, variant, on, rng))
-        fits.append({"model": name, **variant.convergence, "converged": good})
+        variant = sampler.fit(rng, guide, on=on)
+        if variant.converged:
+            scores.append(predict(name, variant, on, rng))
+        fits.append({"model": name, **variant.convergence})
         progress("nested variants", done / len(variants))
 
     progress("fitting all trials", 0)
-    pooled = pooled_sampler(whole, population, held).fit(rng, pilot=trained)
+    pooled = pooled_sampler(whole, population, held).fit(rng, trained.guide)
     progress("fitting all trials", 1)
 
-    scores += holdout.parameter_free(data, measures, seed, penalty, progress)
     tables, trees = estimates(data, whole, pooled)
     tables["pooling"] = pd.DataFrame([{"model": FITTED, **pooled.convergence}, *fits])
-    return tables | holdout.tables(data, pd.concat(scores)), trees
+    if trained.converged:
+        scores += holdout.parameter_free(data, measures, seed, penalty, progress)
+        tables |= holdout.tables(data, pd.concat(scores))
+    return tables, trees
 
 
 def estimates(
@@ -88,7 +85,7 @@ def estimates(
     has = {
         f"prior[{cue}]": (searches.prior_index == i).any(0) for i, cue in enumerate(searches.cues)
     }
-    method = HIERARCHICAL if pooled.convergence["converged"] else UNRELIABLE
+    method = HIERARCHICAL if pooled.converged else UNRELIABLE
     draws, parts = np.full(pooled.draws["unit"].shape, np.nan, np.float32), []
     for cell in range(len(data.cells)):
         own = {n: x for n, x in pooled.of_cell(cell).items() if n not in has or has[n][cell]}
@@ -101,6 +98,7 @@ def estimates(
     applies = {name: cells[population.first_cells] for name, cells in has.items()}
     means = {name: partial(pooled.mean, name) for name in names}
     tables, overall = describe(population, means, applies)
+    tables = tables if pooled.converged else {}
     tables["parameters"] = stack(data.cells, parts).astype(dict.fromkeys(data.cells, str))
     for table in tables.values():
         table.insert(list(table).index("parameter") if len(table) else 0, "model", FITTED)

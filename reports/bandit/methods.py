@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from cuebandit.inference.bandit.nuts import EFFORTS, EXACT, MENDED, MIN_ESS
+from cuebandit.inference.bandit.nuts import EFFORT, EXACT, MENDED
 from cuebandit.inference.common import CHAINS, DRAWS
 from cuebandit.inference.result import Result
+from cuebandit.inference.sampler import MIN_ESS
 from cuebandit.reports import methods, population, text
 from cuebandit.reports.bandit import view
 
@@ -28,7 +29,7 @@ def _sentences(result: Result) -> Iterator[str]:
     if set(used.index) != {EXACT}:
         yield (
             f"Posteriors were sampled by NUTS ({CHAINS} chains of {DRAWS:,} draws after "
-            f"{EFFORTS[0].tune} of tuning, target acceptance {EFFORTS[0].target_accept}), with "
+            f"{EFFORT.tune} of tuning, target acceptance {EFFORT.target_accept}), with "
             "discrete parameters summed out and then drawn from their exact conditionals. A fit "
             f"had to show no divergences, R-hat ≤ 1.01, ESS ≥ {MIN_ESS:,} and agreement with an "
             "independent integration of its posterior; failing that it was rerun with longer "

@@ -178,7 +178,7 @@ def verdict(result: Result, model: str | None = None) -> str:
         r_hat = sampled["r_hat"][sampled.index.isin(smooth)].max()
         sentences.append(
             f"{text.count(methods['nuts'], 'NUTS fit')} passed every check: no divergences, "
-            f"R-hat at most {r_hat:.3f} and an ESS of 1,000 or more for continuous parameters, and "
+            f"R-hat at most {r_hat:.3f} and an ESS of 400 or more for continuous parameters, and "
             "agreement with an independent integration of the posterior."
         )
     if MENDED in methods:

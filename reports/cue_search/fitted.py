@@ -6,9 +6,9 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cuebandit.inference.cue_search.fitting import VARIANT_R_HAT
 from cuebandit.inference.cue_search.holdout import FITTED, HABIT, POSTERIOR_DRAWS, SAMPLES
 from cuebandit.inference.result import Result
+from cuebandit.inference.sampler import UNRELIABLE
 from cuebandit.models.cue_search.parametric import PARAMETERS, SCALES, family
 from cuebandit.reports import population, style, text
 from cuebandit.reports.content import Block, Plot, Table
@@ -33,8 +33,18 @@ SCORING = (
 
 
 def findings(result: Result) -> Iterator[str]:
-    if "holdout" not in result.tables:
-        return
+    if "holdout" in result.tables:
+        yield from _held_out_findings(result)
+    yield from population.findings(result, LEARNER)
+    yield from population.verdict(result, _fits(result))
+
+
+def _fits(result: Result) -> dict[str, str]:
+    names = result.pooling["model"] if "pooling" in result.tables else []
+    return {name: FITS.get(name, f"the learner {name}") for name in names}
+
+
+def _held_out_findings(result: Result) -> Iterator[str]:
     group = result.holdout_group.set_index("model")
     ours = group.loc[FITTED]
     verdict = "can't be told from"
@@ -46,12 +56,10 @@ def findings(result: Result) -> Iterator[str]:
         f"{_gap(ours, 'tau')}. With drawn orders the difference is {_gap(ours, 'tau_drawn')}."
     )
     variants = _variants(result)
-    earning = variants["model"][variants["converged"] & (variants["log_probability_upper"] < 0)]
+    earning = variants["model"][variants["log_probability_upper"] < 0]
     if len(earning):
         yield f"Held-out predictions are clearly worse {text.listed(earning)}."
     yield from _split(result)
-    yield from population.findings(result, LEARNER)
-    yield from population.verdict(result, FITS)
 
 
 def _gap(row: pd.Series, score: str) -> str:
@@ -59,7 +67,7 @@ def _gap(row: pd.Series, score: str) -> str:
 
 
 def _variants(result: Result) -> pd.DataFrame:
-    return result.holdout_group.merge(result.pooling).query("model != @FITTED")
+    return result.holdout_group.merge(result.pooling).query("model != @FITTED and converged")
 
 
 def _split(result: Result) -> Iterator[str]:
@@ -93,7 +101,7 @@ def _own_scores(result: Result) -> pd.DataFrame:
 
 def held_out(result: Result) -> Table:
     rows = result.holdout_group.sort_values("tau")
-    rows = rows[~rows["model"].isin(_variants(result)["model"])]
+    rows = rows[(rows["model"] == FITTED) | ~rows["model"].isin(result.pooling["model"])]
     shown = _scores(rows) | {"Tau minus repeat last": rows.apply(_gap, axis=1, score="tau")}
     return Table("Held-out trials", pd.DataFrame(shown), SCORING)
 
@@ -108,22 +116,22 @@ def _variant_table(result: Result) -> Table:
     rows = _variants(result)
     shown = _scores(rows) | {
         "Change in log probability": rows.apply(_gap, axis=1, score="log_probability"),
-        "R-hat": text.numbers(rows["r_hat"]) + rows["converged"].map({True: "", False: " *"}),
-        "Divergences": rows["divergences"],
+        "R-hat": text.numbers(rows["r_hat"], 3),
     }
     note = (
         "Each variant is refitted to the first halves. A mechanism earns its place if the change "
-        "is below 0. Intervals are over people. These are short runs, used only for their mean "
-        f"predictions; * marks an R-hat over {VARIANT_R_HAT}, and a row not to be trusted."
+        "is below 0. Intervals are over people. A variant that did not converge is left out."
     )
     return Table("Which mechanisms earn their place", pd.DataFrame(shown), note)
 
 
 def dashboard(result: Result) -> Iterator[Block]:
-    if "holdout" not in result.tables:
+    if "holdout" in result.tables:
+        yield held_out(result)
+        if len(_variants(result)):
+            yield _variant_table(result)
+    if not _has_estimates(result):
         return
-    yield held_out(result)
-    yield _variant_table(result)
     caption = (
         "A dot per person and environment: posterior means from all trials, on the whole range "
         "that the prior allows. The band runs between the median ends of their 95% intervals. "
@@ -133,8 +141,12 @@ def dashboard(result: Result) -> Iterator[Block]:
     yield from population.tables(result, LEARNER)
 
 
+def _has_estimates(result: Result) -> bool:
+    return "parameters" in result.tables and UNRELIABLE not in set(result.parameters["method"])
+
+
 def participant(result: Result) -> Iterator[Block]:
-    if "parameters" not in result.tables:
+    if not _has_estimates(result):
         return
     rows = result.parameters.assign(shown=text.intervals(result.parameters, "mean"))
     wide = rows.pivot_table("shown", "parameter", "environment", "first", "–", sort=False)
@@ -166,7 +178,7 @@ def _parameters(result: Result) -> Figure:
 
 
 def methods(result: Result) -> Iterator[str]:
-    if "holdout" not in result.tables:
+    if "pooling" not in result.tables:
         return
     priors = "; ".join(f"{name}: {prior}" for name, prior in result.run["priors"].items())
     held = ", ".join(f"{name} = {x:g}" for name, x in result.run["options"]["held"].items())
@@ -174,10 +186,10 @@ def methods(result: Result) -> Iterator[str]:
         "We also fitted a learner that opens cues by the Plackett–Luce rule, with utilities from "
         f"learned beliefs, standing preferences and habit ({priors}{held and f'; {held}'})."
     )
-    yield from population.methods(result, FITS)
+    yield from population.methods(result, _fits(result))
     yield (
         f"Sensitivity was pooled more tightly, with scales of {SCALES['sensitivity']:g}. The "
-        f"model and its nested variants ({text.span(_variants(result)['draws'])} draws a chain) "
+        "model and its nested variants "
         "were refitted to the first half of each sequence and scored on the second, one trial "
         f"ahead, from {SAMPLES} drawn orders and {POSTERIOR_DRAWS} posterior draws. For log "
         "probabilities, models without parameters were given a rate of random searches, learned "

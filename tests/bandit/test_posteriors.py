@@ -129,8 +129,8 @@ def test_plain_pm_sample_on_the_drawn_graph_finds_the_same_posterior():
 def test_a_cell_that_nuts_gets_wrong_is_given_exact_draws_and_marked(monkeypatch):
     honest = Sampler.sample
 
-    def first_cell_is_off(*arguments):
-        trace = honest(*arguments)
+    def first_cell_is_off(*arguments, **options):
+        trace = honest(*arguments, **options)
         return replace(trace, draws={"gamma": trace.draws["gamma"] - [0.03, 0]})
 
     monkeypatch.setattr(Sampler, "sample", first_cell_is_off)
@@ -152,7 +152,7 @@ def test_the_check_refuses_draws_that_are_too_narrow_or_unconverged():
     assert passes(gamma)
     assert not passes(gamma.mean() + 0.8 * (gamma - gamma.mean()))
     assert not passes(gamma, r_hat=1.02)
-    assert not passes(gamma, ess=900)
+    assert not passes(gamma, ess=390)
 
 
 @pytest.mark.parametrize("method", ["nuts", "exact"])
