@@ -76,8 +76,12 @@ def _question_arms(
     lacking = (by_environment["nunique"] < arms) & (by_environment["size"] > ENOUGH_TO_TELL * arms)
     used = pd.crosstab(game[answered], codes).to_numpy() > 0
     linked = np.linalg.matrix_power(used.T @ used, arms)
-    if lacking.any() or not linked.all():
+    # People who are coded 0/1 and 1/2 share a label, yet none of them ever uses all three.
+    coder = values.group_numbers(table.text["participant"].array, table.file)[answered]
+    by_coder = codes.groupby(coder).agg(["nunique", "size"])
+    short = by_coder["nunique"].max() < arms and by_coder["size"].median() >= 3 * arms
+    if lacking.any() or short or not linked.all():
         table.problems.append(
-            f"{table.name}: games seem to offer different arms ({', '.join(choice.categories)}). "
-            f"Use the same labels in every game, or fit each task on its own. {confirm}"
+            f"{table.name}: people or games seem to have different arms. Use the same labels for "
+            f"everyone in every game, or fit each task on its own. {confirm}"
         )

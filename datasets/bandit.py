@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cuebandit.datasets import values
+from cuebandit.datasets import design, values
 from cuebandit.datasets.arms import read_choices
 from cuebandit.datasets.columns import Layout
 from cuebandit.datasets.errors import InputError
 from cuebandit.datasets.games import read_games
+from cuebandit.datasets.limits import MAX_CELL_TRIALS, MAX_CELLS
 from cuebandit.datasets.source import Source, cell_labels
 from cuebandit.datasets.table import Input, read_table
+from cuebandit.datasets.traits import read_traits, require_estimable
 
 type BetaShape = tuple[float, float]
 
@@ -85,6 +87,7 @@ def read_bandit(
     environments: Mapping[str, BetaShape] | None = None,
     by: Sequence[str] = (),
     predictor: str | None = None,
+    renumber: bool = False,
 ) -> BanditData:
     """Read a row per trial from a data frame, a file, several files or a folder."""
     for name in by:
@@ -92,13 +95,17 @@ def read_bandit(
             raise InputError(f"--by {name}: results use that name already. Rename the column.")
     described = [predictor] if predictor else []
     extra = tuple(dict.fromkeys([*by, *described]))
-    table = read_table(data, Layout(REQUIRED, OPTIONAL, columns or {}, extra))
+    named = columns or {}
+    table = read_table(data, Layout(REQUIRED, OPTIONAL, named, extra))
+    missed = values.is_blank(table, "choice")
+    if renumber and not missed.all():
+        table.notes.append(f"Trials are renumbered, less {missed.sum():,} rows with no choice.")
+        table, missed = table.only(~missed), missed[~missed]
     keys = {
         "participant": values.identifiers(table, "participant"),
         "environment": values.labels(table, "environment", SPELLINGS),
     }
     own = {name: values.labels(table, name) for name in by}
-    missed = values.is_blank(table, "choice")
     reward = values.binary(table, "reward", skip=missed)
     table.complain(
         missed & reward,
@@ -106,9 +113,11 @@ def read_bandit(
         "marks a missed trial, yet the trial was rewarded",
         "Fill in the choice, or empty the reward.",
     )
-    traits = values.traits(table, keys["participant"], described)
-    games = read_games(table, keys | own, horizon)
+    traits = read_traits(table, keys["participant"], described)
+    games = read_games(table, keys | own, missed, horizon, renumber, confirmed="game" in named)
     choice = read_choices(table, missed, reward, games.number, keys["environment"], arms)
+    if "choice" not in named and not table.problems:
+        design.question_choice(table, choice, games.number)
     table.stop_on_problems()
 
     cells = pd.DataFrame(keys | {"horizon": games.horizon} | own)
@@ -126,10 +135,13 @@ def read_bandit(
         "reward": reward[order],
     }
     cells = cells.drop_duplicates().astype(dict.fromkeys([*keys, *own], str))
+    _require_fittable(table.name, cells, game)
+    require_estimable(cells, traits)
     if silent := set(traits.index) - set(cells["participant"]):
         table.notes.append(f"Left out, with no answered trial: {', '.join(sorted(silent))}.")
     if count := games.slots - len(order):
         table.notes.append(f"Missed trials: {count:,}. Each uses up a trial and is not scored.")
+    options = {"columns": columns, "horizon": horizon, "arms": arms, "environments": environments}
     return BanditData(
         xr.Dataset(
             {name: ("row", column) for name, column in trials.items()},
@@ -139,14 +151,30 @@ def read_bandit(
         list(choice.categories),
         known_environments(list(keys["environment"].categories), environments or {}),
         traits.drop(index=list(silent)),
-        table.source(columns=columns, horizon=horizon, arms=arms, environments=environments, by=by),
+        table.source(**options, by=by, renumber=renumber),
     )
+
+
+def _require_fittable(name: str, cells: pd.DataFrame, game: np.ndarray) -> None:
+    count, longest = len(cells), int(cells["horizon"].max())
+    if count > MAX_CELLS or count * longest > MAX_CELL_TRIALS:
+        raise InputError(
+            f"{name}: {count:,} cells (participant × condition) of up to {longest} trials a game "
+            f"is past the limit of {MAX_CELLS:,} cells, and {MAX_CELL_TRIALS:,} for cells × "
+            "horizon. Split the data by participant."
+        )
+    if design.starts(game).all():
+        raise InputError(
+            f"{name}: no game has more than one choice, so nothing was learned in any. If the game "
+            "column counts trials, name another with --columns game=NAME, or leave NAME out."
+        )
 
 
 def known_environments(present: list[str], given: Mapping[str, BetaShape]) -> dict[str, BetaShape]:
     """The Beta distribution of reward rates for each label that has one."""
     known = {name: ENVIRONMENTS[name] for name in present if name in ENVIRONMENTS}
     by_key = {values.label_key(name): name for name in present}
+    stated: dict[str, tuple[float, ...]] = {}
     for label, shape in given.items():
         key = values.label_key(label)
         name = by_key.get(SPELLINGS.get(key, key))
@@ -156,5 +184,7 @@ def known_environments(present: list[str], given: Mapping[str, BetaShape]) -> di
             )
         if len(shape) != 2 or not all(0 < count < np.inf for count in shape):
             raise InputError(f"--environment {label}: give two positive numbers, as {label}=1,3.")
+        if stated.setdefault(name, tuple(shape)) != tuple(shape):
+            raise InputError(f"--environment gives {name!r} two distributions. Keep one.")
         known[name] = (float(shape[0]), float(shape[1]))
     return known

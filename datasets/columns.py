@@ -47,8 +47,13 @@ class Layout:
 
     def recognised(self, headers: Sequence[str]) -> int:
         """How many roles a row would fill if it were the header."""
-        names = {simplify(header) for header in headers}
+        names = {name for name in map(simplify, headers) if not name.isdecimal()}
         return sum(bool(self.spellings(role) & names) for role in self.roles)
+
+    def is_positional(self, row: Sequence[str]) -> bool:
+        """Whether columns were named by number, and the row likeliest to be a header is not one."""
+        counted = list(row) == [str(i) for i in range(len(row))]  # pandas writes such headers
+        return "".join(self.named.values()).isdecimal() and not (counted or self.recognised(row))
 
     def locate(self, headers: Sequence[str], file: str, excused: Sequence[str]) -> dict[str, int]:
         """The position of each role's column. `excused` roles may be absent."""
@@ -73,6 +78,12 @@ class Layout:
                     f"{file}: no {self.named.get(role, role)!r} column among {present}. "
                     f"Add it{hint}."
                 )
+        if problems and not positions and any(simplify(name).isdecimal() for name in headers):
+            example = ",".join(f"{role}={i}" for i, role in enumerate(self.required, start=1))
+            raise InputError(
+                f"{file}: there is no header, only data such as {present}. Add a row of column "
+                f"names, or give the columns' numbers, counted from 1, as in --columns {example}."
+            )
         if problems:
             raise InputError(*problems)
         return positions

@@ -13,6 +13,7 @@ from cuebandit.datasets.errors import InputError
 from cuebandit.datasets.limits import MAX_CUES
 from cuebandit.datasets.source import Source
 from cuebandit.datasets.table import Input, Table, read_table
+from cuebandit.datasets.traits import read_traits, require_estimable
 
 REQUIRED = ("participant", "trial", "cue", "position", "value_a", "value_b", "correct")
 TRUTH = {"v": "true_validity", "d": "true_discriminability"}
@@ -92,7 +93,7 @@ def read_cue_search(
         joined = np.asarray(environment, object) + " / " + np.asarray(level, object)
         environment = pd.Categorical(joined)
     rows = pd.DataFrame(keys | {"environment": environment, "trial": trial, "cue": cue})
-    traits = values.traits(table, participant, described)
+    traits = read_traits(table, participant, described)
     rows = rows.assign(**_searches(table, rows))
     cues = {
         name: listed.cat.remove_unused_categories().cat.categories
@@ -116,7 +117,9 @@ def read_cue_search(
             del sequences[key]
     if not sequences:
         raise InputError(f"{table.name}: every position is empty. Give the order of opening.")
-    return CueData(sequences, traits, table.source(columns=columns, by=by), truth)
+    found = CueData(sequences, traits, table.source(columns=columns, by=by), truth)
+    require_estimable(found.cells, traits)
+    return found
 
 
 def _searches(table: Table, rows: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -133,7 +136,8 @@ def _searches(table: Table, rows: pd.DataFrame) -> dict[str, np.ndarray]:
 
     trial = values.group_numbers(*(rows[c].array for c in ("participant", "environment", "trial")))
     repeated = values.repeats(trial, rows["cue"].array.codes) & placed
-    table.complain(repeated, "cue", "is repeated within its trial", "Delete the repeated row.")
+    remedy = "Delete the repeated row, or if this is another day, name its column with --by."
+    table.complain(repeated, "cue", "is repeated within its trial", remedy)
     table.complain(
         values.repeats(trial, position) & ~unopened & ~repeated & placed,
         "position",
@@ -205,6 +209,16 @@ def _question_cues(table: Table, rows: pd.DataFrame) -> None:
             "is listed on very few trials",
             "Correct the label, or list the cue on every trial of its environment.",
         )
+        cue, searcher = (
+            rows["cue"].array.codes,
+            values.group_numbers(place, rows["participant"].array),
+        )
+        most = values.per_group(values.per_group(cue, searcher, "nunique"), place, "max")
+        if (most < values.per_group(cue, place, "nunique")).any() and not table.problems:
+            table.problems.append(
+                f"{table.name}: nobody has all the cues, so people seem to have different labels "
+                "for them. Use the same for everyone, or name their conditions with --by."
+            )
     table.stop_on_problems()
 
 

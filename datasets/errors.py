@@ -1,14 +1,22 @@
 """The one exception that means "the input needs mending", as opposed to a bug."""
 
+import re
 from collections.abc import Collection
+
+CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, since a terminal would obey them."""
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 class InputError(ValueError):
     """Problems with data or options. Each names its cause and the remedy."""
 
     def __init__(self, *problems: str) -> None:
-        super().__init__(*problems)
-        self.problems = problems
+        self.problems = tuple(map(printable, problems))
+        super().__init__(*self.problems)
 
     def __str__(self) -> str:
         more = " There are other problems too: `cuebandit check` lists them all."

@@ -3,9 +3,12 @@
 import csv
 import io
 import re
+import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -15,6 +18,7 @@ from python_calamine import CalamineError
 from cuebandit.datasets.columns import Layout
 from cuebandit.datasets.errors import InputError
 from cuebandit.datasets.limits import MAX_BYTES, MAX_ROWS
+from cuebandit.datasets.workbooks import read_cells, unpacked_size
 
 EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *EXCEL)
@@ -28,6 +32,16 @@ class Sheet:
     headers: list[str]
     body: pd.DataFrame
     first_row: int  # as the user's editor numbers it
+    has_header: bool = True
+
+    @classmethod
+    def of_cells(
+        cls, name: str, cells: pd.DataFrame, top: int, headers: list[str], layout: Layout
+    ) -> "Sheet":
+        """`headers` is row `top`, the likeliest to be the header."""
+        if layout.is_positional(headers):
+            return cls(name, [str(i + 1) for i in range(len(headers))], cells, 1, has_header=False)
+        return cls(name, headers, cells.iloc[top + 1 :], top + 2)
 
     @classmethod
     def of_frame(cls, name: str, frame: pd.DataFrame) -> "Sheet":
@@ -63,25 +77,35 @@ def list_files(paths: Sequence[Path]) -> list[Path]:
         if not found:
             raise InputError(f"{path}: no data files here. They end in {', '.join(SUFFIXES)}.")
         files += found
-    if sum(file.stat().st_size for file in files) > MAX_BYTES:
-        raise InputError(
-            f"{paths[0]}: past the limit of {MAX_BYTES // 10**6:,} MB. Drop unused columns, "
-            "or split it by participant."
-        )
+    size = 0
+    for file in files:
+        with _readable(file):
+            size += unpacked_size(file) if file.suffix.lower() in EXCEL else file.stat().st_size
+        if size > MAX_BYTES:
+            raise InputError(
+                f"{file}: unpacked, the input is past the limit of {MAX_BYTES // 10**6:,} MB. "
+                "Drop unused columns, or split it by participant."
+            )
     return files
 
 
 def read_sheets(path: Path, layout: Layout) -> Iterator[Sheet]:
-    try:
+    with _readable(path):
         if path.suffix.lower() == ".parquet":
             yield Sheet.of_frame(str(path), pd.read_parquet(path))
         elif path.suffix.lower() in EXCEL:
             yield from _workbook(path, layout)
         else:
             yield _delimited(path, layout)
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
-    except (ValueError, OSError, csv.Error, CalamineError) as error:
+    except (ValueError, OSError, csv.Error, CalamineError, BadZipFile, zlib.error) as error:
         raise InputError(
             f"{path}: can't be read as a table ({str(error).strip()}). Mend that, or save it "
             "again as CSV."
@@ -104,27 +128,31 @@ def _delimited(path: Path, layout: Layout) -> Sheet:
         # Any title splits on spaces, so they count as separators in the first line only.
         if line and (separator != " " or row == 0)
     ]
+    # Where no names decide it, a comma may be a decimal point, and a space part of a title.
     headers, header_row, separator = max(
-        candidates, key=lambda found: (layout.recognised(found[0]), found[2] != " ", len(found[0]))
+        candidates,
+        key=lambda c: (layout.recognised(c[0]), len(c[0]) > 1, c[2] != " ", c[2] != ",", len(c[0])),
     )
+    title = 0 if layout.is_positional(headers) else header_row
     # One spare column: a trailing separator leaves it empty, a shifted row does not.
     width = len(headers)
-    body = pd.read_csv(
-        io.BytesIO(("\n" * header_row + "\n".join(lines[header_row:])).encode()),
+    cells = pd.read_csv(
+        io.BytesIO(("\n" * title + "\n".join(lines[title:])).encode()),
         sep=separator,
         names=range(width + 1),
         dtype="category",
         na_filter=False,
         skip_blank_lines=False,
         skipinitialspace=True,
-    ).iloc[header_row + 1 :]
-    spilled = np.flatnonzero(~body[width].isin(["", " "]))
+    )
+    sheet = Sheet.of_cells(str(path), cells, header_row, headers, layout)
+    spilled = np.flatnonzero(~sheet.body[width].isin(["", " "]))
     if len(spilled):
         raise InputError(
-            f"{path}, row {header_row + 2 + spilled[0]}: more fields than the {width} in the "
+            f"{path}, row {sheet.first_row + spilled[0]}: more fields than the {width} in the "
             f"header. Put quotes around any value that contains {separator!r}."
         )
-    return Sheet(str(path), headers, body, header_row + 2)
+    return sheet
 
 
 def _fields(line: str, separator: str) -> list[str]:
@@ -133,17 +161,17 @@ def _fields(line: str, separator: str) -> list[str]:
 
 def _workbook(path: Path, layout: Layout) -> list[Sheet]:
     """Every sheet that holds trials; if none seems to, the likeliest, for its error message."""
-    book = pd.read_excel(
-        path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
-    )
     sheets = []
-    for name, cells in book.items():
-        rows = [[str(cell) for cell in row] for row in cells[:HEADER_SEARCH_ROWS].to_numpy()]
+    for name, cells in read_cells(path):
+        rows = [
+            [str(x).removesuffix(".0") for x in row] for row in cells[:HEADER_SEARCH_ROWS].values
+        ]
         if rows:
             top = max(range(len(rows)), key=lambda row: layout.recognised(rows[row]))
-            sheets.append(Sheet(f"{path}[{name}]", rows[top], cells[top + 1 :], top + 2))
+            sheets.append(Sheet.of_cells(f"{path}[{name}]", cells, top, rows[top], layout))
     if not sheets:
         raise InputError(f"{path}: the workbook is empty. It needs a header and a row per trial.")
-    trials = [s for s in sheets if layout.recognised(s.headers) >= len(layout.required) - 1]
+    enough = len(layout.required) - 1
+    trials = [s for s in sheets if not s.has_header or layout.recognised(s.headers) >= enough]
     most = max(sheets, key=lambda sheet: layout.recognised(sheet.headers))
     return trials or [most]

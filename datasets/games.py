@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cuebandit.datasets import values
+from cuebandit.datasets import design, values
+from cuebandit.datasets.columns import simplify
 from cuebandit.datasets.errors import InputError
 from cuebandit.datasets.limits import MAX_HORIZON
 from cuebandit.datasets.table import Table, constant
 
 OWN_LENGTH = "game"
 SHORTEST_SHARE = 0.75
+MOST_GAPS = 1 / 3  # of the trial numbers
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,17 @@ class Games:
 
 
 def read_games(
-    table: Table, cell: Mapping[str, pd.Categorical], horizon: int | str | None
+    table: Table,
+    cell: Mapping[str, pd.Categorical],
+    missed: np.ndarray,
+    horizon: int | str | None,
+    renumber: bool,
+    confirmed: bool,
 ) -> Games:
-    """`cell` is the participant and conditions; game labels may recur between cells."""
+    """`cell` is the participant and conditions; game labels may recur between cells.
+
+    `confirmed` means that the user said which column is the game, or that none is.
+    """
     player, rows = values.group_numbers(*cell.values()), len(table.row)
     if "game" in table:
         label = values.labels(table, "game")
@@ -50,7 +60,16 @@ def read_games(
         values.question_strays(table, {**cell, "game": label}, typed)
     if unreadable.any():  # already reported, and any further complaint would follow from it
         return Games(label, game, stated, stated)
-    trial = _file_order(table, game) if typed is None else _from_one(table, typed, game)
+    faults = len(table.problems)
+    if typed is None:
+        trial = _file_order(table, game, renumber)
+    else:
+        trial = _from_one(table, typed, player, game, renumber, confirmed)
+    order = np.argsort(game * (trial.max() + 1.0) + trial, kind="stable")
+    if not confirmed and not table.problems:
+        design.question_games(table, order, game[order])
+    if len(table.problems) > faults:
+        return Games(label, game, trial, trial)
     length = values.per_group(trial, game, "max")
 
     if "horizon" in table and horizon is not None:
@@ -69,17 +88,38 @@ def read_games(
             f"the limit of {MAX_HORIZON:,}. If it is several games, name their column with "
             "--columns game=NAME."
         )
-    return Games(label, game, trial, horizons)
+    games = Games(label, game, trial, horizons)
+    # A stated number of trials confirms that those without a choice were missed.
+    if "horizon" not in table and horizon in (None, OWN_LENGTH) and not table.problems:
+        _question_misses(table, games, order[~missed[order]], length)
+    return games
 
 
-def _file_order(table: Table, game: np.ndarray) -> np.ndarray:
+def _question_misses(table: Table, games: Games, answered: np.ndarray, length: np.ndarray) -> None:
+    if games.slots == len(answered) or not len(answered):
+        return
+    columns = (table.text["participant"].array.codes, games.number, games.trial, games.horizon)
+    found = design.regular_misses(*(column[answered] for column in columns))
+    gaps = length[games.trial == length].sum() - len(length)
+    if not found and gaps > max(MOST_GAPS * (gaps + len(length)), 2 * design.SHORT_GAME):
+        found = 0, f"{gaps:,} trial numbers have no row"
+    if found:
+        table.problems.append(
+            f"{table.where(answered[found[0]])}: {found[1]}, which doesn't look like missed "
+            "trials. If only the rows with a choice are trials, give --renumber; if games differ "
+            f"in length, --horizon {OWN_LENGTH}; if they were missed, --horizon {length.max()}."
+        )
+
+
+def _file_order(table: Table, game: np.ndarray, renumber: bool) -> np.ndarray:
     starts = (np.diff(game, prepend=-1) != 0) | (np.diff(table.file.codes, prepend=-1) != 0)
     resumed = starts & values.repeats(game)
     table.complain(
-        resumed,
+        resumed & (not renumber),
         "game" if "game" in table else "participant",
         "comes back after other rows, and there is no trial column to order them",
-        "Add a trial column, or name it with --columns trial=NAME.",
+        "Name one with --columns trial=NAME. If it is a new game, name the day or condition with "
+        "--by; if the game goes on in the order of the rows, give --renumber.",
     )
     table.notes.append("No trial column: trials are in the order of the rows.")
     return pd.Series(game).groupby(game).cumcount().to_numpy() + 1
@@ -94,27 +134,86 @@ def _refuse_duplicates(table: Table, repeated: np.ndarray) -> None:
     table.complain(repeated, "trial", "is a duplicate within its game", remedy)
 
 
-def _from_one(table: Table, typed: np.ndarray, game: np.ndarray) -> np.ndarray:
+def _from_one(
+    table: Table,
+    typed: np.ndarray,
+    player: np.ndarray,
+    game: np.ndarray,
+    renumber: bool,
+    confirmed: bool,
+) -> np.ndarray:
+    """Each person's numbering is worked out on its own, since it may differ from the others'."""
     person = table.text["participant"].array.codes
-    first = values.per_group(typed, game, "min")
-    # A counter that never restarts runs on through a person's games.
-    several_games = values.per_group(game, person, "nunique") > 1
-    if several_games.any() and not values.repeats(person, typed).any():
-        table.notes.append("Trial numbers run on across games: each game starts at its first row.")
-        return typed - first + 1
-    from_zero = values.per_group(typed, table.file.codes, "min") == 0
+    # A counter that never restarts runs on through a person's games, or through a condition's.
+    whole = _runs_on(person, game, typed)
+    running = whole | _runs_on(player, game, typed)
+    if running.any() and not confirmed and simplify(table.headers.get("game", "")) == "block":
+        table.problems.append(
+            f"{table.where(int(running.argmax()))}: trial numbers run on from one block to the "
+            "next, so a block may be only a pause. If each has new arms, say --columns "
+            f"game={table.headers['game']}. If it is all one game, say --columns game= (nothing "
+            "after the =)."
+        )
+    if renumber:
+        return pd.Series(typed).groupby(game).rank(method="first").to_numpy(int)
+    trial, rows = typed.copy(), np.flatnonzero(running)
+    if len(rows):
+        counter = np.where(whole, person, player + len(typed))[rows]
+        order = np.lexsort((typed[rows], counter))
+        rows = rows[order]
+        trial[rows] = _within_games(table, rows, counter[order], game[rows], typed[rows])
+    return trial if running.all() else _restarting(table, trial, person, game, running)
+
+
+def _runs_on(group: np.ndarray, game: np.ndarray, typed: np.ndarray) -> np.ndarray:
+    several = values.per_group(game, group, "min") < values.per_group(game, group, "max")
+    return several & (np.bincount(group, values.repeats(group, typed)) == 0)[group]
+
+
+def _within_games(
+    table: Table, rows: np.ndarray, counter: np.ndarray, game: np.ndarray, typed: np.ndarray
+) -> np.ndarray:
+    """Trials from counters that run on, in whose order the arrays are."""
+    table.notes.append("Trial numbers run on across games: each game starts at its first row.")
+    cuts = design.starts(game)
+    resumed = cuts & values.repeats(game)
+    mixed = np.isin(counter, counter[resumed])
+    skipped = mixed & ~design.starts(counter) & (np.diff(typed, prepend=0) > 1)
+    if resumed.any() and design.like_games(cuts[mixed]):
+        table.problems.append(
+            f"{table.where(rows[resumed.argmax()])}: a game's label comes back after other games. "
+            "If this is a new game, name the column of the day or condition with --by NAME. If "
+            "the earlier game goes on, give --renumber."
+        )
+    elif skipped.any():
+        table.problems.append(
+            f"{table.where(rows[skipped.argmax()])}: games are interleaved, and the trial before "
+            "this has no row to say whose it was. Add one with an empty choice, or give --renumber."
+        )
+    counted = pd.Series(game).groupby(game).cumcount()
+    return np.where(mixed, counted, typed - values.per_group(typed, game, "min")) + 1
+
+
+def _restarting(
+    table: Table, typed: np.ndarray, person: np.ndarray, game: np.ndarray, done: np.ndarray
+) -> np.ndarray:
+    first, coder = values.per_group(typed, game, "min"), values.group_numbers(person, table.file)
+    from_zero = (values.per_group(typed, coder, "min") == 0) & ~done
     if from_zero.any():
         table.notes.append("Trials are numbered from 0; results number them from 1.")
         if (first[from_zero] == 0).mean() < 0.5:
             table.complain(
                 typed == 0, "trial", "occurs in only a few games", "Number every game alike."
             )
+        # Someone with no trial 0 who ends where the others do has only missed it.
+        ends = values.per_group(typed, coder, "max") == typed[from_zero].max()
+        from_zero |= ends & ~done & (values.per_group(game, coder, "nunique") == 1)
     trial = typed + from_zero
     length = values.per_group(trial, game, "max")
     late = (trial == first + from_zero) & (trial > 2) & (trial > length / 2)
     if late.sum() > (game.max() + 1) / 4:
         table.complain(
-            late, "trial", "is the first of its game", "Restart trial numbers in every game."
+            late, "trial", "is the first of its game", "Restart the numbers, or give --renumber."
         )
     return trial
 

@@ -5,3 +5,6 @@ MAX_BYTES = 1_000_000_000
 MAX_HORIZON = 1_000
 MAX_ARMS = 8
 MAX_CUES = 30
+MAX_CELLS = 20_000  # the draws of every cell are held in memory
+MAX_CELL_TRIALS = 500_000
+MAX_GROUPS = 12

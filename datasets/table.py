@@ -4,9 +4,11 @@ Columns are categorical, so cleaning and parsing cost one call per distinct valu
 """
 
 import hashlib
+import os
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,15 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from cuebandit.datasets.columns import Layout
-from cuebandit.datasets.errors import InputError
+from cuebandit.datasets.errors import InputError, printable
 from cuebandit.datasets.files import Sheet, list_files, read_sheets, require_few_rows
 from cuebandit.datasets.source import SIMULATED, Source
 
 type Input = pd.DataFrame | str | Path | Sequence[str | Path]
 
 ROWS_LISTED = 50
+# In any language: #REF!, #DIV/0!, #NAME?, #WERT!, #N/A, a column too narrow, LibreOffice's codes.
+ERROR_CELL = re.compile(r"#\D\S+[!?]|#N/?[ADV]|#{3,}|Err:\d{3}", re.IGNORECASE)
 
 
 @dataclass
@@ -31,6 +35,8 @@ class Table:
     file: pd.Categorical
     row: np.ndarray
     notes: list[str]
+    headers: dict[str, str]  # by role
+    unused: pd.DataFrame  # the other columns, which may contradict the reading
     problems: list[str] = field(default_factory=list)
 
     def __contains__(self, role: str) -> bool:
@@ -38,6 +44,12 @@ class Table:
 
     def where(self, index: int) -> str:
         return f"{self.file[index]}, row {self.row[index]}"
+
+    def only(self, keep: np.ndarray) -> "Table":
+        text = self.text[keep].apply(lambda column: column.cat.remove_unused_categories())
+        return replace(
+            self, text=text, file=self.file[keep], row=self.row[keep], unused=self.unused[keep]
+        )
 
     def convert(self, role: str, parse: Callable[[str], Any]) -> np.ndarray:
         column = self.text[role].array
@@ -70,7 +82,8 @@ class Table:
         ids = self.text["participant"].cat.categories
         simulated = all(person.startswith(SIMULATED) for person in ids)
         given = {name: value for name, value in options.items() if value}
-        return Source(self.name, digest.hexdigest(), simulated, notes=self.notes, options=given)
+        name, *notes = map(printable, [self.name, *self.notes])
+        return Source(name, digest.hexdigest(), simulated, notes=notes, options=given)
 
 
 def as_paths(data: str | Path | Sequence[str | Path]) -> list[Path]:
@@ -83,13 +96,22 @@ def read_table(data: Input, layout: Layout) -> Table:
         name, parts = "data frame", [_select(Sheet.of_frame("data frame", data), layout, None)]
     else:
         paths = as_paths(data)
-        one_per_person = len(paths) > 1 or paths[0].is_dir()
         name = paths[0].resolve().stem + (f" and {len(paths) - 1} more" if paths[1:] else "")
-        parts = [
-            _select(sheet, layout, file.stem if one_per_person else None)
-            for file in list_files(paths)
-            for sheet in read_sheets(file, layout)
-        ]
+        files = list_files(paths)
+        several = len(paths) > 1 or paths[0].is_dir()
+        parts = []
+        owners: dict[str, Path] = {}
+        for file, person in zip(files, _file_ids(files), strict=True):
+            for sheet in read_sheets(file, layout):
+                own = several or not sheet.has_header or layout.named.get("participant") == ""
+                parts.append(_select(sheet, layout, person if own else None))
+            if "participant" not in parts[-1].headers:
+                if person in owners:
+                    raise InputError(
+                        f"{owners[person]} and {file} would both be participant {person!r}. Add "
+                        "a participant column, or give each person one file, named after them."
+                    )
+                owners[person] = file
     require_few_rows(name, sum(len(part.row) for part in parts))
     roles = list(parts[0].text)
     for part in parts:
@@ -98,41 +120,79 @@ def read_table(data: Input, layout: Layout) -> Table:
                 f"{part.name} and {parts[0].name} differ: only one has a {min(differing)!r} "
                 "column. Give every file the same columns."
             )
-    return Table(
+    shared = [name for name in parts[0].unused if all(name in part.unused for part in parts)]
+    table = Table(
         name,
         pd.DataFrame({role: union_categoricals([p.text[role] for p in parts]) for role in roles}),
         union_categoricals([part.file for part in parts]),
         np.concatenate([part.row for part in parts]),
         list(dict.fromkeys(note for part in parts for note in part.notes)),
+        parts[0].headers,
+        pd.DataFrame(
+            {name: union_categoricals([p.unused[name] for p in parts]) for name in shared},
+            index=range(sum(len(part.row) for part in parts)),
+        ),
     )
+    for role in roles:
+        table.complain(
+            table.convert(role, lambda text: bool(ERROR_CELL.fullmatch(text))),
+            role,
+            "is a spreadsheet's error",
+            "Mend the formula or type the value in. If there was none, empty the cell.",
+        )
+    table.stop_on_problems()
+    return table
+
+
+def _file_ids(files: Sequence[Path]) -> list[str]:
+    """The files' names, or their folders' where every file has the same name."""
+    folders = [os.path.abspath(file.parent) for file in files]
+    if len({file.stem for file in files}) > 1 or len(set(folders)) == 1:
+        return [file.stem for file in files]
+    shared = os.path.commonpath(folders)
+    return [Path(folder).relative_to(shared).as_posix() for folder in folders]
 
 
 def _select(sheet: Sheet, layout: Layout, default_id: str | None) -> Table:
-    excused = ["participant"] if default_id and "participant" not in layout.named else []
+    excused = ["participant"] if default_id and not layout.named.get("participant") else []
     positions = layout.locate(sheet.headers, sheet.name, excused)
+    headers = {role: sheet.headers[i].strip() for role, i in positions.items()}
     text = pd.DataFrame({role: _as_text(sheet.body.iloc[:, i]) for role, i in positions.items()})
-    repeated_header = (text == [_clean(sheet.headers[i]) for i in positions.values()]).all(axis=1)
-    keep = ((text != "").any(axis=1) & ~repeated_header).to_numpy()
+    same = [text[role].array == _clean(header) for role, header in headers.items()]
+    repeated_header = np.all(same, axis=0) & sheet.has_header
+    keep = np.any([text[role].array != "" for role in text], axis=0) & ~repeated_header
     if not keep.any():
         raise InputError(f"{sheet.name}: no rows below the header. Add the trials.")
     text = text[keep].apply(lambda column: column.cat.remove_unused_categories())
     notes = [
-        f"Column {sheet.headers[i]!r} is the {role}."
-        for role, i in positions.items()
-        if sheet.headers[i].strip().casefold() != role.casefold()
+        f"Column {header!r} is the {role}."
+        for role, header in headers.items()
+        if header.casefold() != role.casefold()
     ]
-    unused = [h for i, h in enumerate(sheet.headers) if h.strip() and i not in positions.values()]
+    unused = {
+        header.strip(): _as_labels(sheet.body.iloc[:, i][keep])
+        for i, header in enumerate(sheet.headers)
+        if header.strip() and i not in positions.values()
+    }
     if unused:
         notes.append(f"Columns not used: {', '.join(unused)}.")
     if "participant" not in text:
         text["participant"] = constant(_clean(default_id), len(text))
-        notes.append("No participant column: each file's name is its participant's id.")
-    rows = sheet.first_row + np.flatnonzero(keep)
-    return Table(sheet.name, text, constant(sheet.name, len(text)), rows, notes)
+        notes.append("No participant column: ids are the names of the files, or of their folders.")
+    rows, file = sheet.first_row + np.flatnonzero(keep), constant(sheet.name, len(text))
+    return Table(sheet.name, text, file, rows, notes, headers, pd.DataFrame(unused, text.index))
 
 
 def constant(value: str, rows: int) -> pd.Categorical:
     return pd.Categorical.from_codes(np.zeros(rows, np.int8), [value])
+
+
+def _as_labels(column: pd.Series) -> pd.Categorical:
+    """An unused column, blank if it is a measurement: cleaning that many values would be slow."""
+    column = column.astype(str) if column.dtype == object else column  # a cell may hold a list
+    if column.nunique() > max(len(column) / 2, ROWS_LISTED):
+        return constant("", len(column))
+    return _as_text(column).remove_unused_categories()
 
 
 def _as_text(column: pd.Series) -> pd.Categorical:
@@ -146,4 +206,4 @@ def _clean(value: object) -> str:
     if isinstance(value, float | np.floating) and value.is_integer():
         value = int(value)
     text = unicodedata.normalize("NFC", str(value))
-    return " ".join(text.replace("\ufeff", "").replace("\u200b", "").split())
+    return printable(" ".join(text.replace("\ufeff", "").replace("\u200b", "").split()))

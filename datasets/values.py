@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,15 +11,15 @@ import pandas as pd
 from cuebandit.datasets.table import Table, constant
 
 UNKNOWN_ENVIRONMENT = "unknown"
-BLANKS = {"", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "."}
+BLANKS = {"", "na", "n/a", "nan", "null", "none", "<na>", "."}
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 def number(text: str) -> float:
     text = unicodedata.normalize("NFKC", text).replace("−", "-")
     try:
-        # Three digits after a comma could be thousands, so that form is left unparsed.
-        value = float(re.sub(r",(\d\d?)$", r".\1", text))
+        value = float(text if MAYBE_THOUSANDS.fullmatch(text) else text.replace(",", "."))
     except ValueError:
         return math.nan
     return value if math.isfinite(value) else math.nan
@@ -128,17 +128,3 @@ def question_strays(
                 "is all but unused, and its row is missing under another",
                 "Correct the label, or delete the row.",
             )
-
-
-def traits(table: Table, participant: pd.Categorical, roles: Sequence[str]) -> pd.DataFrame:
-    """Columns that describe a person: numbers if all are, otherwise group labels."""
-    first_rows = np.unique(participant.codes, return_index=True)[1]
-    columns = {}
-    for role in roles:
-        values, numbers = labels(table, role), table.convert(role, number)
-        differs = values.codes != per_group(values.codes, participant.codes, "first")
-        table.complain(differs, role, "varies within a participant", "Give each person one value.")
-        if len(set(numbers[~np.isnan(numbers)])) > 2 or np.isnan(numbers).mean() < 0.5:
-            table.complain(np.isnan(numbers), role, "is not a number", "Give everyone a value.")
-        columns[role] = np.asarray(values if np.isnan(numbers).any() else numbers)[first_rows]
-    return pd.DataFrame(columns, index=pd.Index(participant.categories, name="participant"))

@@ -13,11 +13,10 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 
-from cuebandit.datasets.errors import InputError
+from cuebandit.datasets.traits import require_estimable
 from cuebandit.models.priors import Beta
 from cuebandit.models.symbolic import Tensor
 
-MAX_GROUPS = 12
 SCALE = 1.0  # of effects and spreads, in logits
 LEVEL_SCALE = 2.5  # wider, since a population may crowd onto a few levels
 
@@ -28,19 +27,7 @@ class Population:
     traits: pd.DataFrame  # by participant: the predictor, if there is one
 
     def __post_init__(self) -> None:
-        if self.predictor is None:
-            return
-        name, values = self.predictor.name, self.predictor.nunique()
-        if not self.is_numeric and values > MAX_GROUPS:
-            raise InputError(
-                f"--predictor {name}: {values:,} groups is past the limit of {MAX_GROUPS}. "
-                "Merge some, or give a number."
-            )
-        if self.predictor.groupby(self.condition).nunique().max() < 2:
-            raise InputError(
-                f"--predictor {name} does not differ between the people of any one condition, so "
-                "its effect can't be told from theirs. Drop it, or don't use it in --by."
-            )
+        require_estimable(self.cells, self.traits)
 
     @cached_property
     def person(self) -> np.ndarray:

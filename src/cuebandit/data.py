@@ -25,7 +25,8 @@ def bandit_data(
 ) -> BanditData:
     """Validated bandit data; with no `data`, the built-in simulated cohort.
 
-    `reading` is any of `columns`, `horizon`, `arms`, `environments`, `by` and `predictor`.
+    `reading` is any of `columns`, `horizon`, `arms`, `environments`, `by`, `predictor` and
+    `renumber`.
     """
     return _load("bandit", BanditData, read_bandit, data, seed, reading)
 
