@@ -9,7 +9,7 @@ import pandas as pd
 from cuebandit.data import bandit_data, cue_data, public_set
 from cuebandit.datasets import bandit, cue_search
 from cuebandit.datasets.columns import Layout
-from cuebandit.datasets.errors import InputError
+from cuebandit.datasets.errors import InputError, printable
 from cuebandit.datasets.files import Sheet, list_files, read_sheets
 from cuebandit.datasets.table import Input, as_paths
 
@@ -23,14 +23,14 @@ class Reading:
 
     def __repr__(self) -> str:
         tables = [table.to_string(index=False, float_format="%.2f") for table in self.tables]
-        return "\n\n".join(["\n".join(self.lines), *tables])
+        return printable("\n\n".join(["\n".join(self.lines), *tables]))
 
 
 def check(data: Input, **reading: Any) -> Reading:
     """Raises InputError, whose `problems` lists everything that needs mending."""
     if not _is_cue_search(data, reading.get("columns", {})):
         return _bandit(bandit_data(data, **reading))
-    if unused := {"horizon", "arms", "environments"} & set(reading):
+    if unused := {"horizon", "arms", "environments", "renumber"} & set(reading):
         raise InputError(f"The option {min(unused)!r} is for bandit data. Drop it.")
     return _cue_search(cue_data(data, **reading))
 

@@ -8,7 +8,8 @@ import typer
 
 from cuebandit.cli import options as o
 from cuebandit.cli import planning
-from cuebandit.datasets.errors import InputError
+from cuebandit.cli.repeats import Command
+from cuebandit.datasets.errors import InputError, printable
 from cuebandit.datasets.source import Source
 
 app = typer.Typer(
@@ -17,9 +18,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+command = app.command(cls=Command)
 
 
-@app.command()
+@command
 def fit_human(
     data: o.Data = None,
     out: o.Out = None,
@@ -42,13 +44,14 @@ def fit_human(
     horizon: o.Horizon = None,
     arms: o.Arms = None,
     by: o.By = None,
+    renumber: o.Renumber = False,
 ) -> None:
     """Fit bandit models to each participant, and compare them with optimal play."""
     from cuebandit import bandit
     from cuebandit.cli.running import default_folder, run
     from cuebandit.data import bandit_data
 
-    reading = o.reading(columns, by, horizon, arms, environment, predictor)
+    reading = o.reading(columns, by, horizon, arms, environment, predictor, renumber)
     read = bandit_data(o.data(data), seed=seed, **reading)
     run(
         lambda progress: bandit.fit_human(
@@ -67,7 +70,7 @@ def fit_human(
     )
 
 
-@app.command()
+@command
 def fit_optimal(
     games: Annotated[int, typer.Option(help="Games per condition.")] = 10_000,
     out: o.Out = None,
@@ -102,7 +105,7 @@ def fit_optimal(
     )
 
 
-@app.command()
+@command
 def cue_search(
     data: o.Data = None,
     out: o.Out = None,
@@ -145,27 +148,28 @@ def cue_search(
     )
 
 
-@app.command()
+@command
 def check(
     data: Annotated[list[str], typer.Argument(help="Files, a folder or a public set.")],
+    predictor: o.Predictor = None,
     environment: o.Environments = None,
     columns: o.Columns = None,
     horizon: o.Horizon = None,
     arms: o.Arms = None,
     by: o.By = None,
+    renumber: o.Renumber = False,
 ) -> None:
     """Show how data were understood, or list their problems."""
     from cuebandit import checking
 
+    reading = o.reading(columns, by, horizon, arms, environment, predictor, renumber)
     try:
-        print(
-            checking.check(o.data(data) or [], **o.reading(columns, by, horizon, arms, environment))
-        )
+        print(checking.check(o.data(data) or [], **reading))
     except InputError as error:
         sys.exit("\n".join(f"Error: {problem}" for problem in error.problems))
 
 
-@app.command()
+@command
 def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> None:
     """Rebuild the pages of a saved result, without refitting."""
     from cuebandit.analysis import load
@@ -175,8 +179,8 @@ def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> 
     run(lambda progress: result, folder, report=True)
 
 
-app.command()(planning.simulate)
-app.command()(planning.recover)
+command(planning.simulate)
+command(planning.recover)
 
 
 def main() -> None:
@@ -186,4 +190,4 @@ def main() -> None:
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(f"Error: {error}. Mend that and run again. Earlier results are untouched.")
+        sys.exit(printable(f"Error: {error}. Mend that and run again."))

@@ -1,6 +1,7 @@
 """Command-line options, and their text turned into Python arguments."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,7 +31,7 @@ Predictor = Annotated[
 Horizons = Annotated[str, Option(help="Trials per game, with commas between.")]
 ArmCount = Annotated[int, Option(help="The number of arms.")]
 Columns = Annotated[
-    str | None, Option(help="Columns by role: game=s,choice=key.", rich_help_panel=READING)
+    list[str] | None, Option(help="Columns by role: game=s,choice=key.", rich_help_panel=READING)
 ]
 Horizon = Annotated[
     str | None,
@@ -39,6 +40,10 @@ Horizon = Annotated[
 Arms = Annotated[str | None, Option(help="Every arm's label: left,right.", rich_help_panel=READING)]
 By = Annotated[
     list[str] | None, Option(help="A column of your own conditions.", rich_help_panel=READING)
+]
+Renumber = Annotated[
+    bool,
+    Option("--renumber", help="Count only rows with a choice as trials.", rich_help_panel=READING),
 ]
 
 
@@ -50,11 +55,20 @@ def items(text: str | None) -> list[str]:
     return [item.strip() for item in text.split(",")] if text else []
 
 
+def by_key[T](option: str, given: Iterable[tuple[str, T]]) -> dict[str, T]:
+    found: dict[str, T] = {}
+    for key, value in given:
+        if found.setdefault(key, value) != value:
+            raise InputError(f"{option} gives {key!r} two different values. Keep one.")
+    return found
+
+
 def pairs(option: str, texts: list[str] | None, example: str) -> dict[str, str]:
     for text in texts or ():
         if "=" not in text:
             raise InputError(f"{option} {text}: write it as {example}.")
-    return {key.strip(): value.strip() for key, value in (t.split("=", 1) for t in texts or ())}
+    given = (text.split("=", 1) for text in texts or ())
+    return by_key(option, ((key.strip(), value.strip()) for key, value in given))
 
 
 def numbers[T](option: str, text: str, kind: type[T]) -> list[T]:
@@ -68,7 +82,8 @@ def numbers[T](option: str, text: str, kind: type[T]) -> list[T]:
 def settings(option: str, text: str | None) -> dict[str, float | None]:
     """From `a=1,b`: a value for each name that has one."""
     given = (item.partition("=") for item in items(text))
-    return {n.strip(): numbers(option, x, float)[0] if x else None for n, _, x in given}
+    values = ((n.strip(), numbers(option, x, float)[0] if x else None) for n, _, x in given)
+    return by_key(option, values)
 
 
 def environments(texts: list[str] | None) -> dict[str, tuple[float, ...]]:
@@ -77,20 +92,23 @@ def environments(texts: list[str] | None) -> dict[str, tuple[float, ...]]:
 
 
 def reading(
-    columns: str | None,
+    columns: list[str] | None,
     by: list[str] | None,
     horizon: str | None = None,
     arms: str | None = None,
     environment: list[str] | None = None,
     predictor: str | None = None,
+    renumber: bool = False,
 ) -> dict[str, Any]:
+    roles = [role for text in columns or () for role in items(text)]
     given = {
-        "columns": pairs("--columns", items(columns), "role=column, such as game=s"),
+        "columns": pairs("--columns", roles, "role=column, such as game=s"),
         "by": [name for text in by or () for name in items(text)],
         "horizon": horizon,
         "arms": items(arms),
         "environments": environments(environment),
         "predictor": predictor,
+        "renumber": renumber,
     }
     return {name: value for name, value in given.items() if value}
 
@@ -99,9 +117,10 @@ def design(environment: list[str] | None, horizons: str | None, arms: int | None
     """The fields that were given. Environments are the paper's by name, or `name=a,b`."""
     from cuebandit.datasets.bandit import ENVIRONMENTS
 
-    shapes: dict[str, Any] = {}
-    for text in environment or ():
-        shapes |= {text: ENVIRONMENTS[text]} if text in ENVIRONMENTS else environments([text])
+    each = (
+        {x: ENVIRONMENTS[x]} if x in ENVIRONMENTS else environments([x]) for x in environment or ()
+    )
+    shapes = by_key("--environment", (pair for one in each for pair in one.items()))
     lengths = tuple(numbers("--horizons", horizons, int)) if horizons else None
     given = {"environments": shapes or None, "horizons": lengths, "arms": arms}
     return {name: value for name, value in given.items() if value is not None}
