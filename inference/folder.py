@@ -1,104 +1,178 @@
-"""Replace a result folder whole or not at all, and never touch what we did not write.
+"""Replace a result folder's fits whole or not at all, then its pages, and lose nothing else.
 
-run.json lists a checksum for every file of ours. New results are built in a hidden folder beside
-the old ones, which are only renamed away once everything is on disk.
+run.json lists a checksum for every file of ours. Whatever it doesn't list is the user's.
 """
 
 import hashlib
 import os
+import re
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cuebandit.datasets.errors import InputError
-from cuebandit.inference.result import read_run, write_run
+from cuebandit.inference.permissions import Permissions, grant, permissions_of, require_writable
+from cuebandit.inference.result import read_file, read_run, require_run, write_run
+from cuebandit.inference.scratch import scratch_beside, swap
+
+# What file managers leave in a folder that was only looked at.
+LITTER = re.compile(r"(?i)\.DS_Store|\._.*|\.localized|Icon\r|\.directory|Thumbs\.db|desktop\.ini")
 
 
-def check_writable(folder: Path) -> list[Path]:
-    """Refuse a folder that can't be replaced safely. Returns the user's own entries in it."""
+def check_writable(folder: Path) -> dict[str, str]:
+    """Refuse a folder that can't be replaced safely. Returns what to keep, and under what name."""
     folder = folder.resolve()
-    _recover(folder)
+    require_writable(folder.parent)
+    if folder.parent.is_dir():
+        with scratch_beside(folder):  # clears up after dead runs, which may bring the folder back
+            pass
     if not folder.exists():
-        parent = next(parent for parent in folder.parents if parent.exists())
-        if not (parent.is_dir() and os.access(parent, os.W_OK)):
-            raise InputError(f"{folder} can't be created in {parent}. Name another with --out.")
-        return []
+        if not next(parent for parent in folder.parents if parent.exists()).is_dir():
+            raise InputError(f"{folder} can't be created inside a file. Name another with --out.")
+        return {}
     run = read_run(folder)
-    if not folder.is_dir() or (run is None and any(folder.iterdir())):
+    if not folder.is_dir() or not (run or all(map(LITTER.fullmatch, os.listdir(folder)))):
         raise InputError(
             f"{folder} exists and is not a cuebandit result. Name a new folder with --out."
         )
     if Path.cwd().is_relative_to(folder):
         raise InputError(f"{folder} is about to be replaced. Run the command from outside it.")
-    ours, theirs = (run or {}).get("files", {}), []
-    our_folders = {parent for name in ours for parent in Path(name).parents}
-    for path in sorted(folder.rglob("*")):
-        relative = path.relative_to(folder)
-        if relative.as_posix() in ours:
-            if (
-                path.is_symlink()
-                or not path.is_file()
-                or _checksum(path) != ours[relative.as_posix()]
-            ):
-                raise InputError(
-                    f"{path} was changed after cuebandit wrote it, and would be overwritten. "
-                    "Rename it, or name another folder with --out."
-                )
-        elif relative != Path("run.json") and (path.is_symlink() or relative not in our_folders):
-            theirs.append(relative)
-    return theirs
+    files, keep = (run or {}).get("files", {}), {}
+    ours = _with_folders([*files, "run.json"])
+    for name, path in _entries(folder).items():
+        if not path.is_symlink() and not os.access(path, os.R_OK):
+            raise InputError(f"{path} can't be read, so it would be lost. Move it elsewhere.")
+        if name not in ours or (path.is_symlink() and name not in files):
+            keep[name] = name
+        elif name in files and _damaged(path, files[name]):
+            keep[name] = f"{name}.damaged-{_checksum(path)[:8]}"  # in case it was an edit after all
+        else:
+            _require_replaceable(path, files.get(name))
+    return keep
 
 
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder to write a result into. It becomes `folder` if all goes well."""
+    """Yield an empty folder to write fits into. It becomes `folder` if all goes well."""
     folder = folder.resolve()
     check_writable(folder)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(
-        prefix=f".{folder.name}.partial-", dir=folder.parent
-    ) as scratch:
-        staged = Path(scratch) / "new"
-        staged.mkdir()
+    with _staging(folder) as staged:
         yield staged
-        files = [path for path in sorted(staged.rglob("*")) if path.is_file()]
-        listing = {path.relative_to(staged).as_posix(): _checksum(path) for path in files}
-        del listing["run.json"]
-        write_run(staged, (read_run(staged) or {}) | {"files": listing})
-        for relative in check_writable(folder):
-            _carry_over(folder / relative, staged / relative)
-        try:
-            if _previous(folder).exists():  # left by a crash just after an earlier replacement
-                _previous(folder).rename(Path(scratch) / "older")
-            if folder.exists():
-                folder.rename(_previous(folder))
-            staged.rename(folder)
-        finally:
-            _recover(folder)
-        if _previous(folder).exists():
-            _previous(folder).rename(Path(scratch) / "old")
+        files = _listing(staged)
+        keep, before = check_writable(folder), _permissions(folder)
+        for name, kept in keep.items():
+            _carry_over(folder / name, staged / kept)
+        before |= {kept: before[name] for name, kept in keep.items() if name in before}
+        # The old pages go now. Their successors, whenever they are drawn, are to be as private.
+        later = {n: p for n, p in before.items() if _is_page(n) and not (staged / n).exists()}
+        write_run(staged, require_run(staged) | {"files": files, "permissions": later})
+        _grant_all(staged, before)
+        swap(staged.parent, folder)
+
+
+@contextmanager
+def redrawing(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder to draw pages in. They replace those in `folder`; the fits stay put."""
+    folder = folder.resolve()
+    run = require_run(folder)
+    files = run.get("files", {})
+    old = {name: checksum for name, checksum in files.items() if _is_page(name)}
+
+    def old_pages() -> list[Path]:
+        ours = _with_folders([*old, "run.json"])
+        found = {name: path for name, path in _entries(folder).items() if name in ours}
+        for name, path in found.items():
+            _require_replaceable(path, old.get(name))
+        return [path for name, path in found.items() if name in old]
+
+    old_pages()  # refuse now, rather than after drawing
+    require_writable(folder.parent)
+    with _staging(folder) as staged:
+        yield staged
+        if read_run(folder) != run:
+            raise InputError(f"Another run saved to {folder} meanwhile. Look at what it saved.")
+        pages, stale = _listing(staged), old_pages()
+        for name in _with_folders(pages) - old.keys():
+            if (path := folder / name).is_symlink() or path.is_file():
+                raise InputError(f"{path} is yours, and a result has the same name. Rename it.")
+        fits = {name: checksum for name, checksum in files.items() if name not in old}
+        before = _permissions(folder)
+        write_run(staged, run | {"files": fits | pages, "permissions": {}})
+        _grant_all(staged, before)
+        # In this order, run.json accounts for every page at whatever moment the run is killed.
+        for path in stale:
+            path.unlink()
+        (staged / "run.json").replace(folder / "run.json")
+        for name, path in _entries(staged).items():
+            if path.exists() and not (folder / name).is_dir():  # a new subfolder moves whole
+                path.replace(folder / name)
+
+
+@contextmanager
+def _staging(folder: Path) -> Iterator[Path]:
+    with scratch_beside(folder) as scratch:
+        if folder.exists():  # new files may inherit its group
+            grant(scratch / "new", permissions_of(folder))
+        yield scratch / "new"
+
+
+def _require_replaceable(path: Path, checksum: str | None) -> None:
+    if checksum and (path.is_symlink() or not path.is_file() or _checksum(path) != checksum):
+        raise InputError(
+            f"{path} was changed after cuebandit wrote it, and would be overwritten. "
+            "Rename it, or save somewhere else."
+        )
+    require_writable(path)
+
+
+def _damaged(path: Path, checksum: str) -> bool:
+    """Whether this is a file that stops `load`. One that was edited still opens."""
+    if path.suffix not in (".nc", ".parquet") or not path.is_file() or _checksum(path) == checksum:
+        return False
+    with suppress(InputError):
+        read_file(path)
+        return False
+    return True
 
 
 def _carry_over(source: Path, destination: Path) -> None:
     if source.is_dir() and not source.is_symlink():
         destination.mkdir(parents=True, exist_ok=True)
-    elif destination.exists():
-        raise InputError(f"{source} is yours, and a result has the same name. Rename it.")
-    else:
+    elif not destination.exists():
         destination.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(source, destination, follow_symlinks=False)
+    elif not (destination.is_file() and _checksum(source) == _checksum(destination)):
+        raise InputError(f"{source} is yours, and a result has the same name. Rename it.")
 
 
-def _previous(folder: Path) -> Path:
-    return folder.with_name(f".{folder.name}.cuebandit-previous")
+def _permissions(folder: Path) -> dict[str, Permissions]:
+    found = {n: permissions_of(p) for n, p in _entries(folder).items() if not p.is_symlink()}
+    return (read_run(folder) or {}).get("permissions", {}) | found
 
 
-def _recover(folder: Path) -> None:
-    """Undo a replacement that stopped between its two renames."""
-    if _previous(folder).exists() and not folder.exists():
-        _previous(folder).rename(folder)
+def _grant_all(staged: Path, wanted: dict[str, Permissions]) -> None:
+    for name, path in reversed(_entries(staged).items()):
+        if name in wanted and not path.is_symlink():
+            grant(path, wanted[name])
+
+
+def _is_page(name: str) -> bool:
+    return Path(name).suffix not in (".csv", ".parquet", ".nc")
+
+
+def _entries(folder: Path) -> dict[str, Path]:
+    """The folder itself and everything in it, by relative name, with parents first."""
+    paths = [folder, *sorted(folder.rglob("*"))] if folder.exists() else []
+    return {path.relative_to(folder).as_posix(): path for path in paths}
+
+
+def _with_folders(names: Iterable[str]) -> set[str]:
+    return {path.as_posix() for name in names for path in (Path(name), *Path(name).parents)}
+
+
+def _listing(staged: Path) -> dict[str, str]:
+    return {n: _checksum(p) for n, p in _entries(staged).items() if p.is_file() and n != "run.json"}
 
 
 def _checksum(path: Path) -> str:

@@ -65,7 +65,7 @@ class Result:
         """CSV is for people. The Parquet copies keep types and every digit, for `read`."""
         (folder / "tables").mkdir()
         for name, table in self.tables.items():
-            table.to_parquet(folder / "tables" / f"{name}.parquet", index=False)
+            write_table(table, folder / "tables" / f"{name}.parquet")
             spreadsheet_safe(table).to_csv(folder / f"{name}.csv", index=False)
         for name, tree in self.posterior.items():
             (folder / "posterior").mkdir(exist_ok=True)
@@ -75,20 +75,26 @@ class Result:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        run = read_run(folder)
-        if run is None:
-            raise InputError(f"{folder} holds no cuebandit results. Name the folder with run.json.")
-        if run["format"] > FORMAT:
-            raise InputError(f"{folder} was saved by a later cuebandit. Upgrade to open it.")
-        try:
-            tables = {n: pd.read_parquet(folder / "tables" / f"{n}.parquet") for n in run["tables"]}
-            trees = {
-                name: xr.load_datatree(folder / "posterior" / f"{name}.nc", engine="h5netcdf")
-                for name in run["posteriors"]
-            }
-        except (OSError, ValueError) as error:
-            raise InputError(f"{folder} is damaged ({error}). Run the analysis again.") from error
+        run = require_run(folder)
+        tables = {name: read_file(folder / "tables" / f"{name}.parquet") for name in run["tables"]}
+        trees = {name: read_file(folder / "posterior" / f"{name}.nc") for name in run["posteriors"]}
         return cls(run, tables, trees)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    table.to_parquet(path, index=False, write_page_checksum=True)
+
+
+def read_file(path: Path) -> Any:
+    """A saved table or posterior."""
+    try:
+        if path.suffix == ".nc":
+            return xr.load_datatree(path, engine="h5netcdf")
+        return pd.read_parquet(path, page_checksum_verification=True)
+    except (PermissionError, MemoryError):
+        raise  # nothing is wrong with the file
+    except Exception as error:  # the readers raise all sorts, by where the damage is
+        raise InputError(f"{path} is damaged or missing. Run the analysis again.") from error
 
 
 def _netcdf(tree: xr.DataTree) -> memoryview:
@@ -129,6 +135,15 @@ def read_run(folder: Path) -> dict[str, Any] | None:
     except (OSError, ValueError):
         return None
     return run if isinstance(run, dict) and run.get("program") == "cuebandit" else None
+
+
+def require_run(folder: Path) -> dict[str, Any]:
+    run = read_run(folder)
+    if run is None or not {"format", "tables", "posteriors"} <= run.keys():
+        raise InputError(f"{folder} holds no cuebandit results. Name the folder with run.json.")
+    if run["format"] > FORMAT:
+        raise InputError(f"{folder} was saved by a later cuebandit. Upgrade to open it.")
+    return run
 
 
 def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,13 +1,20 @@
 """Independent tasks, on local cores or a Dask cluster. Finished ones are kept for a rerun."""
 
+import multiprocessing
 import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import pandas as pd
 
 from cuebandit.datasets.errors import InputError
 from cuebandit.inference.common import Progress
+from cuebandit.inference.permissions import require_writable
+from cuebandit.inference.result import read_file, write_table
+from cuebandit.inference.scratch import scratch_beside
 
 type Tasks = Mapping[str, Callable[[], pd.DataFrame]]  # by a key that covers all they depend on
 type Finished = Iterator[tuple[str, pd.DataFrame]]
@@ -19,17 +26,19 @@ def sweep(
     """Each task's table, in the order of the tasks."""
     done = {}
     if keep:
-        keep.mkdir(parents=True, exist_ok=True)
-        done = {k: pd.read_parquet(f) for k in tasks if (f := keep / f"{k}.parquet").exists()}
+        require_writable(keep)
+        for key in tasks:
+            with suppress(InputError):  # missing or damaged, so it is computed again
+                done[key] = read_file(keep / f"{key}.parquet")
     todo = {key: task for key, task in tasks.items() if key not in done}
     progress("simulating and fitting", len(done) / len(tasks))
-    for key, table in _on_cluster(todo, scheduler) if scheduler else _locally(todo, workers):
-        if keep:
-            partial = keep / f"{key}.{os.getpid()}.partial"
-            table.to_parquet(partial)
-            partial.replace(keep / f"{key}.parquet")
-        done[key] = table
-        progress("simulating and fitting", len(done) / len(tasks))
+    with scratch_beside(keep / "tasks") if keep else nullcontext() as scratch:
+        for key, table in _on_cluster(todo, scheduler) if scheduler else _locally(todo, workers):
+            if keep and scratch:
+                write_table(table, scratch / key)
+                (scratch / key).replace(keep / f"{key}.parquet")
+            done[key] = table
+            progress("simulating and fitting", len(done) / len(tasks))
     return [done[key] for key in tasks]
 
 
@@ -40,8 +49,24 @@ def _run(key: str, task: Callable[[], pd.DataFrame]) -> tuple[str, pd.DataFrame]
 def _locally(tasks: Tasks, workers: int) -> Finished:
     from joblib import Parallel, delayed
 
-    parallel = Parallel(workers, return_as="generator_unordered")
+    parallel = Parallel(
+        workers, "loky", "generator_unordered", initializer=_end_with, initargs=(os.getpid(),)
+    )
     yield from parallel(delayed(_run)(key, task) for key, task in tasks.items())
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed can't stop its workers, so each one watches for that itself."""
+
+    def watch() -> None:
+        if os.name == "nt" and (process := multiprocessing.parent_process()):
+            process.join()  # Windows gives an orphan no new parent
+        else:
+            while os.getppid() == parent:
+                time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(tasks: Tasks, scheduler: str) -> Finished:

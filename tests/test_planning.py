@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -56,6 +58,30 @@ def test_an_interrupted_sweep_resumes_and_a_changed_model_starts_afresh(tmp_path
     )
     cuebandit.recover(SMALL, **options | {"models": edited})
     assert len(list(tmp_path.iterdir())) == 6
+
+
+def test_damaged_task_files_are_computed_again(tmp_path):
+    options = {"models": "wsls", "keep": tmp_path, "workers": 1}
+    first = cuebandit.recover(SMALL, **options)
+    cut, flipped, _ = tmp_path.iterdir()
+    whole = {path: path.read_bytes() for path in (cut, flipped)}
+    cut.write_bytes(whole[cut][:100])
+    flipped.write_bytes(whole[flipped][:30] + b"?" + whole[flipped][31:])
+    same_tables(first, cuebandit.recover(SMALL, **options))
+    assert {path: path.read_bytes() for path in whole} == whole
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_workers_end_with_a_sweep_that_is_killed(stop):
+    script = (
+        "import time; from cuebandit.inference.sweep import sweep\n"
+        "def task(): print('working', flush=True); time.sleep(120)\n"
+        "sweep({'a': task, 'b': task}, None, None, 2, lambda *_: None)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as running:
+        assert b"working" in running.stdout.readline()
+        running.send_signal(stop)
+        running.communicate(timeout=100)  # the pipe closes once every worker has ended
 
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_local_numbers():

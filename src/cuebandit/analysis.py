@@ -5,7 +5,7 @@ from typing import Any
 
 from cuebandit.datasets.errors import require_one_of
 from cuebandit.inference.common import Progress, quiet
-from cuebandit.inference.folder import replacing
+from cuebandit.inference.folder import redrawing, replacing
 from cuebandit.inference.result import Result
 from cuebandit.reports import pages
 from cuebandit.reports.content import Plot
@@ -15,11 +15,15 @@ class Analysis(Result):
     """Tables (`.parameters`, `.scores`, … all in `.tables`) and DataTrees (`.posterior`)."""
 
     def save(self, folder: str | Path, report: bool = True, progress: Progress = quiet) -> Path:
-        """Write the result folder, whole or not at all."""
+        """Write the result folder: first the fits, whole or not at all, and then the pages."""
         with replacing(Path(folder)) as staged:
             self.write(staged)
+        try:
             if report:
-                pages.write(self, staged, progress)
+                draw_pages(self, Path(folder), progress)
+        except BaseException as error:
+            error.add_note(f"The fits are saved. cuebandit.report({str(folder)!r}) adds the pages.")
+            raise
         return Path(folder)
 
     def figures(self, participant: str | None = None, model: str | None = None) -> list[str]:
@@ -62,5 +66,10 @@ def load(folder: str | Path) -> Analysis:
 def report(folder: str | Path, progress: Progress = quiet) -> Analysis:
     """Rebuild a saved result's pages, without refitting."""
     result = load(folder)
-    result.save(folder, progress=progress)
+    draw_pages(result, Path(folder), progress)
     return result
+
+
+def draw_pages(result: Analysis, folder: Path, progress: Progress) -> None:
+    with redrawing(folder) as staged:
+        pages.write(result, staged, progress)

@@ -1,7 +1,6 @@
 """The commands that make and use simulated data."""
 
 import re
-import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,6 +39,8 @@ def simulate(
     """Write simulated people to a file that fit-human or cue-search reads."""
     from cuebandit import planning
     from cuebandit.cli.running import default_folder
+    from cuebandit.inference.permissions import require_writable
+    from cuebandit.inference.scratch import scratch_beside
 
     searching = planning.searches_cues(model)
     if environment if searching else cues:
@@ -56,13 +57,13 @@ def simulate(
     out = out or default_folder(Source.of_simulation(name, *recipe)).with_suffix(".csv")
     if out.exists() or out.suffix.lower() != ".csv":
         raise InputError(f"{out} exists, or does not end in .csv. Name a new file with --out.")
+    require_writable(out)
     rows = planning.simulate(
         model, values, seed=seed, untried=untried, priors=o.priors(prior), **design
     )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as scratch:
-        rows.to_csv(Path(scratch, out.name), index=False)
-        Path(scratch, out.name).rename(out)
+    with scratch_beside(out) as scratch:
+        rows.to_csv(scratch / out.name, index=False)
+        (scratch / out.name).rename(out)
     known = "".join(f" --environment {text}" for text in environment or () if "=" in text)
     print(f"Wrote {len(rows):,} simulated rows. To fit them:")
     print(f"cuebandit {'cue-search' if searching else 'fit-human'} {out}{known}")

@@ -1,6 +1,7 @@
 """What every analysing command does around its analysis: folder, progress, saving, summary."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 
-from cuebandit.analysis import Analysis
+from cuebandit.analysis import Analysis, draw_pages
 from cuebandit.datasets.source import SIMULATED, Source
 from cuebandit.inference.common import Progress
 from cuebandit.inference.folder import check_writable
@@ -50,6 +51,19 @@ def run(analyse: Callable[[Progress], Analysis], out: Path, report: bool) -> Non
     check_writable(out)  # now, rather than after the fit
     with progress_bar() as progress:
         result = analyse(progress)
-        result.save(out, report, progress)
+        result.save(out, report=False)
+    if report:  # said beforehand, since a run that is killed can say nothing
+        finish = f'cuebandit report "{out}"' if " " in str(out) else f"cuebandit report {out}"
+        print(
+            f"The fits are saved. If the run stops now, finish it with: {finish}", file=sys.stderr
+        )
+    show(result, out, report)
+
+
+def show(result: Analysis, out: Path, report: bool) -> None:
+    """Draw the pages of a result that is saved in `out`, and print its summary."""
+    if report:
+        with progress_bar() as progress:
+            draw_pages(result, out, progress)
     terminal.show(result)
     print(f"\nResults: {out / 'index.html' if report else out}")
