@@ -173,10 +173,9 @@ def check(
 def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> None:
     """Rebuild the pages of a saved result, without refitting."""
     from cuebandit.analysis import load
-    from cuebandit.cli.running import run
+    from cuebandit.cli.running import show
 
-    result = load(folder)
-    run(lambda progress: result, folder, report=True)
+    show(load(folder), folder, report=True)
 
 
 command(planning.simulate)
