@@ -20,9 +20,6 @@ from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.history import tasks
 from cuebandit.models.bandit.selection import applicable, reads_untried
 
-MAX_CELLS = 20_000  # the draws of every cell are held in memory
-MAX_CELL_TRIALS = 500_000
-
 
 def analyse(
     data: BanditData,
@@ -79,13 +76,6 @@ def analyse(
 def _check_request(data: BanditData, settings: Settings) -> None:
     if settings.hierarchical and len(data.traits) < 2:
         raise InputError("--hierarchical pools across people, and there is only one. Drop it.")
-    cells, longest = len(data.cells), data.cells["horizon"].max()
-    if cells > MAX_CELLS or cells * longest > MAX_CELL_TRIALS:
-        raise InputError(
-            f"{cells:,} cells (participant × condition) of up to {longest} trials a game is past "
-            f"the limit of {MAX_CELLS:,} cells, and {MAX_CELL_TRIALS:,} for cells × horizon. "
-            "Split the data by participant."
-        )
 
 
 def _other_untried(settings: Settings) -> float:
@@ -101,6 +91,10 @@ def _compare(
     progress: Progress,
 ) -> dict[str, pd.DataFrame]:
     compared = comparison.by_participant(scores, [model.name for model in ranked])
+    if not compared["ranked"].groupby(compared["participant"]).any().all() or len(
+        set(compared["participant"])
+    ) < len(data.traits):
+        raise InputError("For someone, no model's fit converged. Add a model, or narrow a prior.")
     guessing = -np.log(len(data.arms)) * data.sizes().groupby("participant")["trials"].sum()
     people = comparison.winners(compared, guessing)
 
@@ -114,11 +108,12 @@ def _compare(
     otherwise = labelled(data, by_model(rescored))
     for column, score in (("best_model", "log_evidence"), ("best_by_agreement", "agreement")):
         people[f"{column}_other_untried"] = people["participant"].map(
-            comparison.best_by(otherwise, score)
+            comparison.best_by(otherwise.merge(compared[["participant", "model"]]), score)
         )
 
     if settings.loo:
         games = labelled(data, by_model({model.name: fits[model.name].games for model in ranked}))
+        games = games.merge(compared[["participant", "model"]])
         compared = compared.merge(comparison.cross_validation(games), how="left")
         people["best_by_loo"] = people["participant"].map(comparison.best_by(games, "elpd"))
     frequencies = model_frequencies(compared, generator(settings.seed, "frequencies"))

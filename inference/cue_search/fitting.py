@@ -66,7 +66,7 @@ def fit(
         progress("nested variants", done / len(variants))
 
     progress("fitting all trials", 0)
-    pooled = pooled_sampler(whole, population, held).fit(rng, trained.guide)
+    pooled = pooled_sampler(whole, population, held).fit(rng)
     progress("fitting all trials", 1)
 
     tables, trees = estimates(data, whole, pooled)
