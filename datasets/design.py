@@ -6,6 +6,7 @@ an option, and is not asked once that option is given. Arrays are in order of ga
 """
 
 import re
+from string import ascii_lowercase, digits
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,9 @@ from cuebandit.datasets.table import Table
 SHORT_GAME = 4  # trials
 RAREST_LAPSE = 0.02
 FALSE_ALARMS = 1e-4  # in a file whose trials are missed at random
-ABOUT_THE_ARMS = re.compile("^acc|correct|best|better|optimal|revers")  # flips at a reversal
+# These change at a reversal, or with the clock, while the game goes on.
+ABOUT_THE_ARMS = re.compile("^acc|^high|correct|best|better|good|rich|optimal|revers|prob(?!lem)")
+RATE_OR_TIME = re.compile(r"[\d.]+ ?%|0,\d+|[\d.]+[/:][\d.:]+|-?inf")
 ACTIONS = {"key", "keypress", "keypressed", "button", "action", "resp", "side", "arm", "chosen"}
 
 
@@ -35,10 +38,21 @@ def like_games(cuts: np.ndarray) -> bool:
 def question_games(table: Table, order: np.ndarray, game: np.ndarray) -> None:
     """An unused column that restarts inside the games, or cuts them up, may show the real ones."""
     first, found = starts(game), {}
+    present = table.headers.get("game", " (nothing after the =)")
+    confirm = f"If not, confirm the reading with --columns game={present}."
     for name, column in table.unused.items():
         codes, labels = column.array.codes[order], column.array.categories
-        if not 2 <= len(labels) <= len(order) / 2:
+        if not 2 <= len(labels) <= len(order) / 2 or ABOUT_THE_ARMS.search(simplify(name)):
             continue
+        if any(map(RATE_OR_TIME.fullmatch, labels)):
+            continue
+        if _names_pairs(name, labels) and _comes_back(game, codes):
+            fix = f"--by {name} --renumber" if "game" in table else f"--columns game={name}"
+            table.problems.append(
+                f"{table.name}: pairs of arms seem to take turns in the unused column {name!r}. "
+                f"If each pair is learned on its own, give {fix}. {confirm}"
+            )
+            return
         numbers = pd.to_numeric(labels, errors="coerce").to_numpy(float)
         whole = (numbers == numbers.round()).all()
         if whole and len(labels) > 2:
@@ -46,12 +60,10 @@ def question_games(table: Table, order: np.ndarray, game: np.ndarray) -> None:
             back = (step < 0) & (numbers[codes] <= 1) & ~first
             if back.any() and ((step == 1) | back)[~first].mean() > 0.8:
                 found[name] = ("restarts", back)
-        # Fractions and round percentages are reward rates, which may reverse within a game.
+        # Round percentages are reward rates too.
         names = (numbers % 5).any() if whole else np.isnan(numbers).all()
-        if "game" not in table and names and not ABOUT_THE_ARMS.search(simplify(str(name))):
-            cuts = starts(codes) & ~first
-            if not values.repeats(game[cuts | first], codes[cuts | first]).any():
-                found[name] = ("changes", cuts)
+        if "game" not in table and names and not _comes_back(game, codes):
+            found[name] = ("changes", starts(codes) & ~first)
     for name, (verb, cuts) in sorted(found.items(), key=lambda item: item[1][0]):
         if 2 * len(np.unique(game[cuts])) >= first.sum() and like_games(cuts | first):
             role = "game" if "participant" in table.headers else "game or participant"
@@ -59,10 +71,21 @@ def question_games(table: Table, order: np.ndarray, game: np.ndarray) -> None:
             table.problems.append(
                 f"{table.where(order[cuts.argmax()])}: the unused column {name!r} {verb} inside "
                 f"what was read as one game. If a new {role} starts there, name the column that "
-                f"labels it, as in {fix}. If not, confirm the reading with --columns "
-                f"game={table.headers.get('game', ' (nothing after the =)')}."
+                f"labels it, as in {fix}. {confirm}"
             )
             return
+
+
+def _comes_back(game: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether a label returns within a game, after another."""
+    heads = starts(game) | starts(codes)
+    return bool(values.repeats(game[heads], codes[heads]).any())
+
+
+def _names_pairs(name: str, labels: pd.Index) -> bool:
+    """By its header, or by labels such as AB and CD, or 12 and 34."""
+    spelled = all(len(x) == 2 and x in f"{ascii_lowercase} {digits}" for x in map(simplify, labels))
+    return spelled or bool(re.search("pairs?(id|type)?$", simplify(name)))
 
 
 def question_choice(table: Table, choice: pd.Categorical, game: np.ndarray) -> None:
@@ -71,11 +94,12 @@ def question_choice(table: Table, choice: pd.Categorical, game: np.ndarray) -> N
     person, own = table.text["participant"].array.codes[answered], choice.codes[answered]
     arms = {values.label_key(arm) for arm in choice.categories}
     for name, column in table.unused.items():
-        if len(column.array.categories) > 2 * len(arms):  # a few may be on missed trials only
+        # A few labels may be on missed trials only.
+        if len(column.array.categories) > 2 * len(arms) or ABOUT_THE_ARMS.search(simplify(name)):
             continue
         other = column.array[answered].remove_unused_categories()
         labels = {values.label_key(label) for label in other.categories}
-        named, alike = simplify(str(name)) in ACTIONS, labels == arms
+        named, alike = simplify(name) in ACTIONS, labels == arms
         # With no telling name, a column of 0s and 1s is an accuracy.
         if len(labels) != len(arms) or not (named or (alike and labels != {"0", "1"})):
             continue

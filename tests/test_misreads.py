@@ -47,6 +47,11 @@ QUESTIONS = {
         "row 7: the unused column 'round' changes.*game=round",
         [(game("round"), AS_PLAYED), (game(""), ONE_GAME)],
     ),
+    "the same, written as 1.0 and 2.0": (
+        LAB.assign(round=LAB["game"].map("{:.1f}".format)).drop(columns=["game", "trial"]),
+        "'round' changes.*game=round",
+        [(game("round"), AS_PLAYED)],
+    ),
     "the same, in shuffled rows with text labels": (
         LAB.assign(trial=COUNTER, deck=LAB["game"].map(" wxyz".__getitem__))
         .drop(columns="game")
@@ -88,6 +93,16 @@ QUESTIONS = {
         ONE.assign(trial=4 * (ONE["trial"] - 1) + ONE["game"]).drop(index=2),
         "interleaved.*--renumber",
         [(RENUMBER, ([6], 4, 1))],
+    ),
+    "pairs that take turns": (
+        LAB.assign(trial=4 * (LAB["trial"] - 1) + LAB["game"]).rename(columns={"game": "pair"}),
+        "pairs of arms seem to take turns.*'pair'.*game=pair",
+        [(game("pair"), AS_PLAYED), (game(""), ONE_GAME)],
+    ),
+    "pairs known by their labels, within games": (
+        LAB.assign(type=np.where(LAB["trial"] % 2, 12, 34)),
+        "take turns.*--by type --renumber.*game=game",
+        [({"by": ["type"]} | RENUMBER, ([3], 24, 0)), (game("game"), AS_PLAYED)],
     ),
     "people coded differently": (
         LAB.assign(choice=LAB["choice"] - LAST),
@@ -177,10 +192,25 @@ def test_an_ordinary_file_needs_no_options(seed, games, trials):
     assert design(bandit_data(frame)) == ([trials], 6 * games, missed)
 
 
-def test_a_reversal_is_not_a_new_game():
-    frame = ordinary(0, games=1, trials=30, people=1, lapses=0)
-    frame["correct_side"] = np.where(frame["accuracy"], "left", "right")
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        *((name, np.repeat(["l", "r"], 15)) for name in ("correct_side", "rich", "high_prob_arm")),
+        *(("p1", np.repeat(x, 15)) for x in (["80%", "20%"], ["0,8", "0,2"], ["80/20", "20/80"])),
+        ("prob_left", np.repeat([67, 33], 15)),
+        ("trials_since_reversal", np.tile(range(15), 2)),
+        ("time", np.repeat(["10:58", "10:59", "11:00"], 10)),
+        ("ratio", np.tile([1, 2, np.inf], 10)),
+        ("cue", np.tile(["hi", "lo"], 15)),
+    ],
+)
+def test_a_reversal_or_a_clock_is_not_a_new_game(name, column):
+    frame = ordinary(0, games=1, trials=30, people=1, lapses=0).assign(**{name: column})
     assert design(bandit_data(frame)) == ([30], 1, 0)
+
+
+def test_an_accuracy_coded_like_the_arms_is_no_rival_for_the_choice():
+    assert content(bandit_data(LAB.assign(accuracy=BETTER))) == content(bandit_data(LAB))
 
 
 def test_files_with_one_name_take_their_folders_as_ids(tmp_path):
