@@ -20,7 +20,10 @@ test: $(READY)
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	@# mypy can't follow setuptools' map of folders, so it checks the package as it is installed.
+	@rm -rf build/typed && mkdir -p build/typed && cp -R src/cuebandit build/typed
+	@cp -R datasets models inference reports build/typed/cuebandit
+	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache cuebandit
 
 bench: $(READY)
 	$(BIN)/python benchmarks/run.py $(ARGS)
