@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -54,9 +55,19 @@ class BanditData:
     def cell_labels(self) -> list[str]:
         return cell_labels(self.cells)
 
+    @cached_property
+    def game_of_row(self) -> np.ndarray:
+        """Games numbered from 0 through all the cells."""
+        cell, number = self.trials["cell"].values, self.trials["game_number"].values
+        starts = (np.diff(cell, prepend=-1) != 0) | (np.diff(number, prepend=-1) != 0)
+        return np.cumsum(starts, dtype=np.int32) - 1
+
+    @cached_property
+    def cell_edges(self) -> np.ndarray:
+        return np.searchsorted(self.trials["cell"].values, np.arange(len(self.cells) + 1))
+
     def cell_rows(self) -> Iterator[slice]:
-        edges = np.searchsorted(self.trials["cell"].values, np.arange(len(self.cells) + 1))
-        return (slice(start, stop) for start, stop in pairwise(edges))
+        return (slice(start, stop) for start, stop in pairwise(self.cell_edges))
 
     def sizes(self) -> pd.DataFrame:
         """Games, answered trials and missed trials in each cell."""

@@ -25,31 +25,6 @@ def new_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(1, 2**31))
 
 
-def log_sum_exp(values: np.ndarray, axis: int) -> np.ndarray:
-    """For finite values. SciPy's version costs ten times as much on small arrays."""
-    peak = values.max(axis=axis, keepdims=True)
-    return (peak + np.log(np.exp(values - peak).sum(axis=axis, keepdims=True))).squeeze(axis)
-
-
-def normalise(log_weights: np.ndarray, axis: int = 0) -> np.ndarray:
-    weights = np.exp(log_weights - log_weights.max(axis=axis, keepdims=True))
-    return weights / weights.sum(axis=axis, keepdims=True)
-
-
-def summarise(values: np.ndarray, weights: np.ndarray, discrete: bool = False) -> dict[str, float]:
-    """Mean, standard deviation and central 95% interval of weighted points."""
-    mean = float(weights @ values)
-    distinct, index = np.unique(values, return_inverse=True)
-    mass = np.bincount(index, weights)
-    below = np.cumsum(mass)
-    if discrete:
-        lower, upper = distinct[np.searchsorted(below, TAILS)]
-    else:
-        lower, upper = np.interp(TAILS, below - mass / 2, distinct)
-    sd = float(np.sqrt(weights @ (values - mean) ** 2))
-    return {"mean": mean, "sd": sd, "lower": float(lower), "upper": float(upper)}
-
-
 def summarise_draws(draws: np.ndarray) -> dict[str, float]:
     lower, upper = np.quantile(draws, TAILS)
     return {"mean": float(draws.mean()), "sd": float(draws.std()), "lower": lower, "upper": upper}

@@ -1,21 +1,22 @@
 """What a pooled fit says of the population, on each parameter's own scale."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import combinations
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import logit
 
 from cuebandit.datasets.source import cell_labels
 from cuebandit.inference.common import CHAINS, new_seed, summarise_draws
+from cuebandit.inference.guide import SAMPLER_ONLY
 from cuebandit.inference.sampler import Effort, Sampler, Trace, converged, diagnose, persevere
 from cuebandit.models.pooling import Population, shifted
-from cuebandit.models.priors import Beta
+from cuebandit.models.priors import Continuous
 
 PILOT = Effort(150, 0.7, draws=50, max_depth=5)
 EFFORT = Effort(300, 0.92)
@@ -28,17 +29,20 @@ class Pooled:
     """Draws of a graph built by `Population`, with chains and draws merged on the last axis."""
 
     population: Population
-    priors: Mapping[str, Beta]
+    priors: Mapping[str, Continuous]
     draws: dict[str, np.ndarray]
     divergences: int
     effort: Effort = EFFORT
+    stats: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def convergence(self) -> dict[str, Any]:
         """The worst over every cell's parameters and the population's, and what it took."""
-        series = np.vstack([x.reshape(-1, x.shape[-1]) for x in self.draws.values()])
+        reported = (x for name, x in self.draws.items() if not name.endswith(("_z", "_odds")))
+        series = np.vstack([x.reshape(-1, x.shape[-1]) for x in reported])
+        series = series[np.ptp(series, axis=1) != 0]  # levels that a horizon rules out are constant
         found = diagnose(series.T.reshape(CHAINS, -1, len(series)))
-        r_hat, ess = np.nanmax(found["r_hat"]), np.nanmin(found["ess"])
+        r_hat, ess = found["r_hat"].max(), found["ess"].min()
         return {
             "r_hat": r_hat,
             "ess": ess,
@@ -56,39 +60,37 @@ class Pooled:
     @cached_property
     def guide(self) -> dict[str, np.ndarray]:
         """Each (parameter, cell)'s rough likelihood: what its data add to the population."""
-        logits = logit(self.draws["unit"].clip(1e-12, 1 - 1e-12))
-        between = self._variance("").mean(axis=-1, keepdims=True)
-        return {
-            "precision": (1 / logits.var(axis=-1) - 1 / between).clip(0),
-            "peak": logits.mean(axis=-1),
-        }
+        if not self.priors:
+            return {}
+        free, between = self.draws["free"], self._variance("").mean(axis=-1, keepdims=True)
+        return {"precision": (1 / free.var(axis=-1) - 1 / between).clip(0), "peak": free.mean(-1)}
 
     def _variance(self, prefix: str) -> np.ndarray:
-        """(parameter, draw): between cells, on the logit scale."""
+        """(parameter, draw): between cells, on the free scale."""
         spreads = (self.draws.get(f"{prefix}{unit}_spread", [[0]]) for unit in ("person", "cell"))
         return np.asarray(sum(map(np.square, spreads)))
 
-    def of_cell(self, cell: int) -> dict[str, np.ndarray]:
-        units = zip(self.priors.items(), self.draws["unit"][:, cell], strict=True)
-        return {name: prior.stretch(unit) for (name, prior), unit in units}
+    def of_cells(self, cells: np.ndarray | int) -> dict[str, np.ndarray]:
+        priors = enumerate(self.priors.items())
+        return {name: prior.from_free(self.draws["free"][i, cells]) for i, (name, prior) in priors}
 
-    def level_probability(self, cell: int) -> np.ndarray:
-        """(level, draw), before the cell's own choices are seen."""
-        share = self.draws["level_share"][:, self.population.condition[cell]]
-        return shifted(share, np.exp(-self.draws["level_shift"][:, cell]))
+    def level_probability(self, name: str, cells: np.ndarray) -> np.ndarray:
+        """(level, cell, draw), before the cells' own choices are seen."""
+        share = self.draws[f"{name}_share"][:, self.population.condition[cells]]
+        return shifted(share, np.exp(-self.draws[f"{name}_shift"][:, cells]))
 
     def mean(self, name: str, covariates: np.ndarray) -> np.ndarray:
         """(condition, draw): a continuous parameter's mean over people with these covariates."""
         index = list(self.priors).index(name)
-        typical = logit(self.draws["typical"][index])
+        typical = self.draws["typical"][index]
         return self._over_people(
-            "", index, covariates, lambda shift: self.priors[name].from_logit(typical + shift)
+            "", index, covariates, lambda shift: self.priors[name].from_free(typical + shift)
         )
 
-    def level_distribution(self, covariates: np.ndarray) -> np.ndarray:
+    def level_distribution(self, name: str, covariates: np.ndarray) -> np.ndarray:
         """(level, condition, draw): the same for the share of people at each level."""
-        share = self.draws["level_share"]
-        return self._over_people("level_", 0, covariates, lambda x: shifted(share, np.exp(-x)))
+        share = self.draws[f"{name}_share"]
+        return self._over_people(f"{name}_", 0, covariates, lambda x: shifted(share, np.exp(-x)))
 
     def _over_people(
         self, prefix: str, index: int, covariates: np.ndarray, value: Callable[[Any], np.ndarray]
@@ -100,11 +102,11 @@ class Pooled:
 
 
 class PooledSampler:
-    def __init__(self, graph: Any, population: Population, priors: Mapping[str, Beta]) -> None:
+    def __init__(
+        self, graph: Any, population: Population, priors: Mapping[str, Continuous]
+    ) -> None:
         nodes = [node.name for node in (*graph.free_RVs, *graph.deterministics)]
-        self.sampler = Sampler(
-            graph, [n for n in nodes if not n.endswith(("_z", "_odds", "_signed"))]
-        )
+        self.sampler = Sampler(graph, [name for name in nodes if not name.endswith(SAMPLER_ONLY)])
         self.population, self.priors = population, priors
 
     def fit(
@@ -113,14 +115,17 @@ class PooledSampler:
         """Without a `guide` from an earlier fit, a pilot run gives one."""
         guide = guide or self._pooled(self.sampler.sample(PILOT, new_seed(rng), data)).guide
         run = partial(self.sampler.sample, seed=new_seed(rng), data={**guide, **data})
-        trace = persevere(run, EFFORT, lambda trace: self._pooled(trace).converged)
+        worst = itemgetter("r_hat", "ess")
+        trace = persevere(run, EFFORT, lambda trace: worst(self._pooled(trace).convergence))
         return self._pooled(trace)
 
     def _pooled(self, trace: Trace) -> Pooled:
         draws = {
             name: np.moveaxis(x.reshape(-1, *x.shape[2:]), 0, -1) for name, x in trace.draws.items()
         }
-        return Pooled(self.population, self.priors, draws, trace.divergences, trace.effort)
+        return Pooled(
+            self.population, self.priors, draws, trace.divergences, trace.effort, trace.stats
+        )
 
 
 type Mean = Callable[[np.ndarray], np.ndarray]  # from covariates to (condition, draw)
@@ -148,7 +153,7 @@ def _effects(population: Population, mean: Mean) -> Iterator[tuple[str, np.ndarr
         yield f"{predictor.name}: {second} − {first}", means[second] - means[first]
 
 
-def describe(
+def describe_population(
     population: Population, means: Mapping[str, Mean], applies: Mapping[str, np.ndarray]
 ) -> tuple[dict[str, pd.DataFrame], xr.Dataset]:
     """Tables of population means, contrasts between conditions and the predictor's effects, and

@@ -8,18 +8,23 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
+import pyarrow
+import pyarrow.csv
 import xarray as xr
 
-from cuebandit.datasets.errors import InputError
+from cuebandit.datasets.errors import InputError, require_one_of
 from cuebandit.datasets.source import Source
+from cuebandit.inference.migration import from_format_1
 
-FORMAT = 1
+FORMAT = 2
 PACKAGES = (
     "cuebandit",
     "pymc",
     "pytensor",
     "nutpie",
+    "jax",
     "arviz",
     "numpy",
     "scipy",
@@ -42,8 +47,34 @@ class Result:
             raise AttributeError(f"No table {name!r}. This result has: {', '.join(tables)}.")
         return tables[name]
 
-    def by_participant(self, people: Sequence[str]) -> Iterator[tuple[str, Self]]:
-        """For each person, a result that holds no other individual's rows or draws."""
+    def draws(self, model: str, participant: str) -> xr.DataTree:
+        """One person's part of a model's tree: their cells, games and choices."""
+        require_one_of("model", model, self.posterior)
+        tree = self.posterior[model]
+        people = tree["posterior"].coords.get("participant", xr.DataArray([])).values
+        require_one_of("participant", str(participant), dict.fromkeys(people))
+        own = {"cell": people == str(participant)}
+        if "log_likelihood" in tree.children:
+            links = tree["constant_data"]
+            own["game"] = own["cell"][links["cell_of_game"].values]
+            own["row"] = own["game"][links["game_of_row"].values]
+        return _part(tree, {dim: np.flatnonzero(kept) for dim, kept in own.items()})
+
+    def of_model(self, model: str) -> Self:
+        """Without the other models' rows and draws, and without what is kept trial by trial."""
+        tables = {
+            name: table[table["model"] == model] if "model" in table else table
+            for name, table in self.tables.items()
+            if name != "trials"
+        }
+        posterior = xr.DataTree.from_dict({"posterior": self.posterior[model]["posterior"].dataset})
+        return type(self)(self.run, tables, {model: posterior})
+
+    def by_participant(
+        self, people: Sequence[str], trees: Sequence[str]
+    ) -> Iterator[tuple[str, Self]]:
+        """For each person, a result that holds no other individual's rows, and their own draws
+        from these `trees`."""
         rows = {
             name: table.groupby("participant").indices
             for name, table in self.tables.items()
@@ -54,19 +85,17 @@ class Result:
         for person in people:
             own = {n: self.tables[n].iloc[r[person]] for n, r in rows.items() if person in r}
             shared = {name: table for name, table in self.tables.items() if name not in rows}
-            trees = {
-                name: tree.isel(cell=rows["cells"][person])
-                for name, tree in self.posterior.items()
-                if "cell" in tree["posterior"].dims
-            }
-            yield person, type(self)(run, shared | own, trees)
+            cells = {"cell": rows["cells"][person]}
+            draws = {name: _part(self.posterior[name], cells) for name in trees}
+            yield person, type(self)(run, shared | own, draws)
 
     def write(self, folder: Path) -> None:
         """CSV is for people. The Parquet copies keep types and every digit, for `read`."""
         (folder / "tables").mkdir()
         for name, table in self.tables.items():
             write_table(table, folder / "tables" / f"{name}.parquet")
-            spreadsheet_safe(table).to_csv(folder / f"{name}.csv", index=False)
+            text = pyarrow.Table.from_pandas(spreadsheet_safe(table), preserve_index=False)
+            pyarrow.csv.write_csv(text, folder / f"{name}.csv")
         for name, tree in self.posterior.items():
             (folder / "posterior").mkdir(exist_ok=True)
             (folder / "posterior" / f"{name}.nc").write_bytes(_netcdf(tree))
@@ -78,7 +107,18 @@ class Result:
         run = require_run(folder)
         tables = {name: read_file(folder / "tables" / f"{name}.parquet") for name in run["tables"]}
         trees = {name: read_file(folder / "posterior" / f"{name}.nc") for name in run["posteriors"]}
+        if run["format"] == 1:
+            run, tables = from_format_1(run, tables)
         return cls(run, tables, trees)
+
+
+def _part(tree: xr.DataTree, places: Mapping[str, np.ndarray]) -> xr.DataTree:
+    """Of the variables that have one of these dimensions."""
+    groups = {}
+    for name, node in tree.children.items():
+        if kept := [key for key, x in node.data_vars.items() if places.keys() & set(x.dims)]:
+            groups[name] = node.to_dataset()[kept].isel(places, missing_dims="ignore")
+    return xr.DataTree.from_dict(groups)
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

@@ -4,7 +4,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from cuebandit.inference.common import CHAINS, DRAWS
 
 MAX_R_HAT, MIN_ESS = 1.01, 400
 UNRELIABLE = "unreliable"
+STATS = {"diverging": "diverging", "energy": "energy", "lp": "logp"}  # ArviZ's names, and nutpie's
 LENGTHS = (1, 3, 9)  # of a chain, in multiples of the draws that are kept
 CAUTION = ((500, 0.98), (1000, 0.997))  # tuning and target acceptance, after a divergence
 
@@ -31,6 +32,7 @@ class Trace:
     draws: dict[str, np.ndarray]  # (chain, draw, ...)
     divergences: int  # counted before thinning
     effort: Effort
+    stats: dict[str, np.ndarray] = field(default_factory=dict)  # (chain, draw)
 
 
 def converged(r_hat: Any, ess: Any, divergences: int) -> Any:
@@ -49,18 +51,25 @@ def diagnose(draws: np.ndarray) -> dict[str, Any]:
 
 
 def persevere(
-    run: Callable[[Effort], Trace], first: Effort, good: Callable[[Trace], bool]
+    run: Callable[[Effort], Trace], first: Effort, worst: Callable[[Trace], tuple[float, float]]
 ) -> Trace:
-    """Run longer until the trace is good, and with smaller steps after a divergence.
+    """Run longer until the `worst` R-hat and ESS pass, and with smaller steps after a divergence.
 
     `run` must keep its seed. A longer run then continues the very same chains, so those that
     disagree get more time to meet, and never another roll of the dice.
     """
     for tune, target_accept in ((first.tune, first.target_accept), *CAUTION):
+        needed = 1.0
         for thin in LENGTHS:
+            if thin < needed:  # this length can't be enough
+                continue
             trace = run(replace(first, tune=tune, target_accept=target_accept, thin=thin))
-            if trace.divergences or good(trace):
+            if trace.divergences:
                 break
+            r_hat, ess = worst(trace)
+            if converged(r_hat, ess, 0):
+                break
+            needed = thin * MIN_ESS / ess
         if not trace.divergences:
             break
     return trace
@@ -100,7 +109,9 @@ class Sampler:
                 running.cancel()
                 raise
         draws = {name: tree["posterior"][name].values[:, :: effort.thin] for name in self.names}
-        return Trace(draws, int(tree["sample_stats"]["diverging"].sum()), effort)
+        found = tree["sample_stats"]
+        stats = {name: found[own].values[:, :: effort.thin] for name, own in STATS.items()}
+        return Trace(draws, int(found["diverging"].sum()), effort, stats)
 
 
 @contextmanager

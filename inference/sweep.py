@@ -1,17 +1,15 @@
 """Independent tasks, on local cores or a Dask cluster. Finished ones are kept for a rerun."""
 
-import multiprocessing
-import os
-import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from cuebandit.datasets.errors import InputError
 from cuebandit.inference.common import Progress
+from cuebandit.inference.parallel import in_processes
 from cuebandit.inference.permissions import require_writable
 from cuebandit.inference.result import read_file, write_table
 from cuebandit.inference.scratch import scratch_beside
@@ -33,7 +31,10 @@ def sweep(
     todo = {key: task for key, task in tasks.items() if key not in done}
     progress("simulating and fitting", len(done) / len(tasks))
     with scratch_beside(keep / "tasks") if keep else nullcontext() as scratch:
-        for key, table in _on_cluster(todo, scheduler) if scheduler else _locally(todo, workers):
+        jobs = (partial(_run, key, task) for key, task in todo.items())
+        for key, table in (
+            _on_cluster(todo, scheduler) if scheduler else in_processes(jobs, workers)
+        ):
             if keep and scratch:
                 write_table(table, scratch / key)
                 (scratch / key).replace(keep / f"{key}.parquet")
@@ -44,29 +45,6 @@ def sweep(
 
 def _run(key: str, task: Callable[[], pd.DataFrame]) -> tuple[str, pd.DataFrame]:
     return key, task()
-
-
-def _locally(tasks: Tasks, workers: int) -> Finished:
-    from joblib import Parallel, delayed
-
-    parallel = Parallel(
-        workers, "loky", "generator_unordered", initializer=_end_with, initargs=(os.getpid(),)
-    )
-    yield from parallel(delayed(_run)(key, task) for key, task in tasks.items())
-
-
-def _end_with(parent: int) -> None:
-    """A parent that is killed can't stop its workers, so each one watches for that itself."""
-
-    def watch() -> None:
-        if os.name == "nt" and (process := multiprocessing.parent_process()):
-            process.join()  # Windows gives an orphan no new parent
-        else:
-            while os.getppid() == parent:
-                time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(tasks: Tasks, scheduler: str) -> Finished:

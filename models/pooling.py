@@ -1,7 +1,8 @@
 """Partial pooling across people, for any model's parameters.
 
-On the logit scale, a cell's parameter is its condition's typical value, plus the predictor's
-effect, a person's own shift, and the cell's own. The typical value has the parameter's prior.
+On the free scale (the logit, between two bounds), a cell's parameter is its condition's typical
+value, plus the predictor's effect, a person's own shift, and the cell's own. The typical value has
+the parameter's prior.
 """
 
 from collections.abc import Mapping
@@ -14,7 +15,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from cuebandit.datasets.traits import require_estimable
-from cuebandit.models.priors import Beta
+from cuebandit.models.priors import Continuous
 from cuebandit.models.symbolic import Tensor
 
 SCALE = 1.0  # of effects and spreads, in logits
@@ -78,68 +79,50 @@ class Population:
         return columns - columns.mean()
 
     def continuous(
-        self, priors: Mapping[str, Beta], scales: Mapping[str, float]
+        self, priors: Mapping[str, Continuous], scales: Mapping[str, float]
     ) -> dict[str, Tensor]:
-        """In a PyMC model: each parameter's value in every cell. `scales` overrides SCALE.
+        """In a PyMC model: each parameter's value in every cell. `scales` overrides SCALE."""
+        if not priors:
+            return {}
+        # With no bound, a parameter's units are its own, and only its prior says what is large.
+        usual = {n: SCALE * (1 if p.transform else p.free_bulk[1]) for n, p in priors.items()}
+        scale = np.array([scales.get(name, usual[name]) for name in priors])
+        typical = [
+            prior.freed(prior.node(f"typical_{index}", shape=(len(self.conditions),)))
+            for index, prior in enumerate(priors.values())
+        ]
+        centre = pm.Deterministic("typical", pt.stack(typical))[:, self.condition]
+        centre += self._effect("effect", scale)
+        free = pm.Deterministic("free", centre + self.shifts(centre, scale))
+        return {name: prior.bounded(free[i]) for i, (name, prior) in enumerate(priors.items())}
 
-        Its data `precision` and `peak` are a rough normal likelihood for each (parameter, cell).
-        They guide NUTS, and leave the posterior as it is.
-        """
-        count, shape = len(priors), (len(priors), len(self.cells))
-        scale = np.array([scales.get(name, SCALE) for name in priors])
-        precision, peak = (
-            pt.specify_shape(pm.Data(name, np.zeros(shape)), shape)
-            for name in ("precision", "peak")
-        )
-        a, b = np.array([[prior.a, prior.b] for prior in priors.values()]).T[..., None]
-        typical = pm.Beta("typical", a, b, shape=(count, len(self.conditions)))
-        logit = pm.math.logit(typical)[:, self.condition] + self._effect("effect", scale)
-        cell_spread = _spread("cell_spread", scale)
-        if self.is_repeated:
-            spread = _spread("person_spread", scale)
-            passed_on = precision / (1 + cell_spread**2 * precision)
-            by_person = pt.zeros((count, self.people))[:, self.person]
-            sums = by_person.inc(passed_on), by_person.inc(passed_on * (peak - logit))
-            logit += _shifts("person_z", spread, *sums)[:, self.person]
-        logit += _shifts("cell_z", cell_spread, precision, precision * (peak - logit))
-        unit = pm.Deterministic("unit", pt.sigmoid(logit))
-        return {name: prior.stretch(unit[i]) for i, (name, prior) in enumerate(priors.items())}
+    def shifts(self, centre: Tensor, scale: np.ndarray) -> Tensor:
+        """(parameter, cell)"""
 
-    def ordinal(self, allowed: np.ndarray) -> Tensor:
+        def shift(unit: str, count: int) -> Tensor:
+            spread = pm.HalfNormal(f"{unit}_spread", scale)[:, None]
+            return spread * pm.Normal(f"{unit}_z", shape=(len(scale), count))
+
+        own = shift("cell", len(self.cells))
+        return own + shift("person", self.people)[:, self.person] if self.is_repeated else own
+
+    def ordinal(self, name: str, allowed: np.ndarray) -> Tensor:
         """In a PyMC model: (level, cell) probabilities of an ordered discrete parameter."""
         allowed = allowed[:, self.first_cells]
-        odds = allowed * pt.exp(pm.Normal("level_odds", 0, LEVEL_SCALE, shape=allowed.shape))
-        share = pm.Deterministic("level_share", odds / odds.sum(axis=0))
-        shift = self._effect("level_effect", np.array([LEVEL_SCALE]))
+        odds = allowed * pt.exp(pm.Normal(f"{name}_odds", 0, LEVEL_SCALE, shape=allowed.shape))
+        share = pm.Deterministic(f"{name}_share", odds / odds.sum(axis=0))
+        shift = self._effect(f"{name}_effect", np.array([LEVEL_SCALE]))
         if self.is_repeated:
-            spread = pm.HalfNormal("level_person_spread", LEVEL_SCALE, shape=1)
-            shift += spread * pm.Normal("level_person_z", shape=self.people)[self.person]
-        return shifted(share[:, self.condition], pt.exp(-pm.Deterministic("level_shift", shift)))
+            spread = pm.HalfNormal(f"{name}_person_spread", LEVEL_SCALE, shape=1)
+            shift += spread * pm.Normal(f"{name}_person_z", shape=self.people)[self.person]
+        shift = pm.Deterministic(f"{name}_shift", shift)
+        return shifted(share[:, self.condition], pt.exp(-shift))
 
     def _effect(self, name: str, scale: np.ndarray) -> Tensor:
         if self.predictor is None:
             return pt.zeros((len(scale), len(self.cells)))
         effect = pm.Normal(name, 0, scale[:, None], shape=(len(scale), self.covariates.shape[1]))
         return (effect[..., None] * self.covariates.to_numpy().T).sum(axis=1)
-
-
-def _spread(name: str, scale: np.ndarray) -> Tensor:
-    """HalfNormal, with a sign that changes nothing. On the usual log scale, NUTS diverges in the
-    upper tail and is slow near 0."""
-    signed = pm.Normal(f"{name}_signed", 0, scale)
-    pm.Deterministic(name, abs(signed))
-    return signed[:, None]
-
-
-def _shifts(name: str, spread: Tensor, precision: Tensor, pull: Tensor) -> Tensor:
-    """Normal(0, spread) whatever the other arguments are, through a node that has no funnel.
-
-    If a shift x has the log likelihood pull·x − precision·x²/2, the node's posterior is standard
-    normal at every spread.
-    """
-    sd = pt.sqrt(1 + spread**2 * precision)
-    mean = -spread * pull / sd
-    return spread * (pm.Normal(name, mean, sd) - mean) / sd
 
 
 def shifted(share: Tensor, odds_ratio: Tensor) -> Tensor:

@@ -16,8 +16,9 @@ ARVIZ = (
 def priors(result: Result) -> str:
     """Of each bandit model."""
     models = (
-        f"{model['label']} ({'; '.join(f'{n}: {prior}' for n, prior in model['priors'].items())})"
+        model["label"] + (f" ({listed})" if listed else "")
         for model in result.run["models"].values()
+        for listed in ["; ".join(f"{name}: {prior}" for name, prior in model["priors"].items())]
     )
     return text.listed(models, 100)
 

@@ -5,16 +5,21 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from joblib import cpu_count
 
 from cuebandit.inference.common import Progress, quiet
+from cuebandit.inference.parallel import in_processes
 from cuebandit.inference.result import Result
 from cuebandit.reports.content import Page, Plot
 
+PAGES_PER_WORKER = 10  # fewer would not repay its start
 TEMPLATES = Environment(
     loader=PackageLoader("cuebandit.reports"),
     autoescape=True,
@@ -64,19 +69,32 @@ def page_names(ids: Iterable[str]) -> dict[str, str]:
 
 def write(result: Result, folder: Path, progress: Progress = quiet) -> None:
     pages = part(result, "pages")
-    links = page_names(pages.people(result))
+    links, models = page_names(pages.people(result)), pages.models(result)
+    jobs = chain(
+        (partial(_write_model, result.of_model(model), model, folder) for model in models),
+        (
+            partial(_write_participant, own, person, folder / links[person])
+            for person, own in result.by_participant(list(links), pages.PARTICIPANT_TREES)
+        ),
+    )
+    total = len(models) + len(links)
+    progress("pages", 0)
+    written = in_processes(jobs, min(cpu_count(), 1 + total // PAGES_PER_WORKER))
     dashboard = pages.dashboard(result, links)
     _write_page(result, dashboard, folder / "index.html", folder / "figures")
     methods = "\n\n".join(dashboard.sections["Methods"])
     (folder / "methods.txt").write_text(methods + "\n", encoding="utf-8")
-    models = pages.models(result)
-    for done, model in enumerate(models, start=1):
-        path = folder / "models" / f"{model}.html"
-        _write_page(result, pages.model(result, model), path, home="../index.html")
-        progress("posterior pages", done / len(models))
-    for done, (person, own) in enumerate(result.by_participant(list(links)), start=1):
-        _write_page(own, pages.participant(own, person), folder / links[person])
-        progress("participant pages", done / len(links))
+    for done, _ in enumerate(written, start=1):
+        progress("pages", done / total)
+
+
+def _write_model(result: Result, model: str, folder: Path) -> None:
+    page = part(result, "pages").model(result, model)
+    _write_page(result, page, folder / "models" / f"{model}.html", home="../index.html")
+
+
+def _write_participant(result: Result, person: str, path: Path) -> None:
+    _write_page(result, part(result, "pages").participant(result, person), path)
 
 
 def _write_page(

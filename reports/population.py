@@ -34,7 +34,7 @@ def verdict(result: Result, labels: Labels) -> Iterator[str]:
         return
     for row in rows[~rows["converged"]].itertuples():
         yield (
-            f"Do not trust the pooled fit of {labels[row.model]}: even with longer chains it has "
+            f"Do not trust the pooled fit of {labels[row.model]}: it has "
             f"R-hat {row.r_hat:.3f}, ESS {row.ess:,.0f} and "
             f"{text.count(row.divergences, 'divergence')}. It enters no comparison or conclusion."
         )

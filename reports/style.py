@@ -9,6 +9,8 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 type Axes = Any
@@ -53,7 +55,7 @@ def export(figure: Figure, kind: str) -> bytes:
     file = io.BytesIO()
     undated = {"Date": None} if kind == "svg" else {"CreationDate": None}
     figure.savefig(file, format=kind, dpi=150, metadata=undated)
-    figure.set_layout_engine("none")  # a second format reuses the layout
+    figure.set_layout_engine(None)  # a second format reuses the layout
     return file.getvalue()
 
 
@@ -74,6 +76,22 @@ def panels(
     if y:
         figure.supylabel(y)
     return figure, axes[: len(titles)]
+
+
+def pinned(figure: Figure) -> Figure:
+    """Lay out `panels` by arithmetic, which halves the time of a figure drawn for every person."""
+    first: Any = figure.axes[0]
+    height = figure.get_figheight()
+    labels = first.yaxis.get_major_formatter().format_ticks(first.get_yticks())
+    font = FontProperties(size=matplotlib.rcParams["font.size"])
+    widths = (text_to_path.get_text_width_height_descent(x, font, False)[0] / 72 for x in labels)
+    left = max(widths, default=0) + 0.2 + 0.25 * bool(figure.get_supylabel())
+    top, bottom = 0.25 + 0.25 * bool(figure.legends), 0.5
+    rows = first.get_gridspec().nrows
+    each = (height - top - bottom - 0.5 * (rows - 1)) / rows
+    figure.set_layout_engine(None)
+    figure.subplots_adjust(left / WIDTH, bottom / height, 0.98, 1 - top / height, 0.12, 0.5 / each)
+    return figure
 
 
 def short(label: str, most: int = 26) -> str:

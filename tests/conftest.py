@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,8 @@ from cuebandit.datasets.public import PUBLIC_SETS
 
 settings.register_profile("quick", deadline=None, derandomize=True, max_examples=40, database=None)
 settings.load_profile("quick")
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts by ignoring it
 
 if "CUEBANDIT_DATA" in os.environ:  # some tests change folder
     os.environ["CUEBANDIT_DATA"] = str(Path(os.environ["CUEBANDIT_DATA"]).resolve())
@@ -57,4 +60,4 @@ def command(tmp_path):
 
 @pytest.fixture(scope="session")
 def cohort_result():
-    return cuebandit.fit_human(method="exact")
+    return cuebandit.fit_human(models="paper")

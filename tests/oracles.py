@@ -40,16 +40,16 @@ def wsls(past, trial, arms, gamma):
     return wsls_split(past, trial, arms, gamma, gamma)
 
 
-def epsilon_greedy(past, trial, arms, epsilon):
-    return noisy(greedy(past, arms), epsilon)
+def epsilon_greedy(past, trial, arms, epsilon, untried=0):
+    return noisy(greedy(past, arms, untried), epsilon)
 
 
-def epsilon_decreasing(past, trial, arms, epsilon0):
-    return noisy(greedy(past, arms), epsilon0 / trial)
+def epsilon_decreasing(past, trial, arms, epsilon0, untried=0):
+    return noisy(greedy(past, arms, untried), epsilon0 / trial)
 
 
-def pi_first(past, trial, arms, pi, gamma):
-    return noisy(greedy(past, arms), 1 if trial <= pi else 2 * (1 - gamma))
+def pi_first(past, trial, arms, pi, gamma, untried=0):
+    return noisy(greedy(past, arms, untried), 1 if trial <= pi else 2 * (1 - gamma))
 
 
 def paper_situations(past, exploit, gamma):
@@ -82,8 +82,16 @@ def tau_switch(past, trial, arms, tau, gamma):
     return latent_state(past, trial, arms, [t >= tau for t in range(1, trial + 1)], gamma)
 
 
-def greedy_prior(past, trial, arms, untried, epsilon):
-    return noisy(greedy(past, arms, untried), epsilon)
+def guess(past, trial, arms):
+    return np.full(arms, 1 / arms)
+
+
+def perseveration(past, trial, arms, trace_rate, stickiness, **bias):
+    def trace(arm):
+        ages = [age for age, (taken, _) in enumerate(reversed(past)) if taken == arm]
+        return sum(trace_rate * (1 - trace_rate) ** age for age in ages)
+
+    return share([np.exp(stickiness * trace(a) + bias[f"bias_{a + 1}"]) for a in range(arms)])
 
 
 def sticky_softmax(values, past, inverse_temperature, stickiness):
@@ -93,11 +101,28 @@ def sticky_softmax(values, past, inverse_temperature, stickiness):
     )
 
 
-def delta_softmax(past, trial, arms, learning_rate, **choosing):
+def learned_values(past, arms, gain_rate, loss_rate, decay=0):
     values = [0.5] * arms
     for arm, reward in past:
-        values[arm] += learning_rate * (reward - values[arm])
+        rate = gain_rate if reward > values[arm] else loss_rate
+        learned = (1 - rate) * values[arm] + rate * reward
+        values = [
+            learned if a == arm else (1 - decay) * v + decay / 2 for a, v in enumerate(values)
+        ]
+    return values
+
+
+def dual_rate(past, trial, arms, gain_rate, loss_rate, **choosing):
+    return sticky_softmax(learned_values(past, arms, gain_rate, loss_rate), past, **choosing)
+
+
+def forgetting(past, trial, arms, learning_rate, decay, **choosing):
+    values = learned_values(past, arms, learning_rate, learning_rate, decay)
     return sticky_softmax(values, past, **choosing)
+
+
+def delta_softmax(past, trial, arms, learning_rate, **choosing):
+    return forgetting(past, trial, arms, learning_rate, 0, **choosing)
 
 
 def ucb_softmax(past, trial, arms, bonus, **choosing):

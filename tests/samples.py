@@ -2,9 +2,13 @@
 
 import numpy as np
 
+import cuebandit
 from cuebandit import Design
+from cuebandit.inference.bandit.fit import fit_models
+from cuebandit.inference.bandit.settings import Settings
 from cuebandit.models.bandit import MODELS
 from cuebandit.models.bandit.cohort import simulate_players
+from cuebandit.models.bandit.selection import choose_models
 from cuebandit.models.cue_search.cohort import CueDesign, paper_learner, simulate_searchers
 from cuebandit.models.cue_search.measures import MEASURES
 
@@ -13,7 +17,17 @@ NEUTRAL = {"neutral": (1, 1)}
 
 def played(model, games=20, horizons=(6,), people=1, arms=2, seed=0, shapes=NEUTRAL, **parameters):
     design = Design(shapes, horizons, games, people, arms)
+    if "untried" in MODELS[model].priors:
+        parameters = {"untried": 0} | parameters
     return simulate_players([(MODELS[model], parameters)] * people, design, seed)
+
+
+def fitted(model, frame, loo=False, untried=None, **priors):
+    """One model's fit, without the rest of an analysis."""
+    data = cuebandit.bandit_data(frame)
+    (chosen,) = choose_models(model, untried=untried)
+    chosen = chosen.with_priors(**priors) if priors else chosen
+    return fit_models([chosen.for_arms(len(data.arms))], data, Settings(loo=loo))[chosen.name]
 
 
 def with_missed_trials(frame, seed=0):

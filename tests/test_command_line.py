@@ -12,9 +12,9 @@ FRAME = played("tau_switch", people=2, tau=4, gamma=0.9)
 
 def test_fit_human_writes_the_result_files(command, tmp_path):
     FRAME.to_csv(tmp_path / "lab.csv", index=False)
-    done = command("fit-human", "lab.csv", "--method", "exact", "--out", "out", "--seed", 3)
+    done = command("fit-human", "lab.csv", "--models", "paper", "--out", "out", "--seed", 3)
     assert done.returncode == 0, done.stderr
-    for phrase in ("Best model per person", "If untried = 0.5", "optimal play", "simulated"):
+    for phrase in ("Best model per person", "optimal play", "simulated"):
         assert phrase in done.stdout
     out, keys = tmp_path / "out", ["participant", "environment", "horizon", "model"]
     estimates = ["parameter", "mean", "sd", "lower", "upper", "r_hat", "ess"]
@@ -25,7 +25,7 @@ def test_fit_human_writes_the_result_files(command, tmp_path):
     assert list(tree["posterior"]["participant"].values) == ["simulated-1", "simulated-2"]
     assert len(az.summary(tree)) == 6
     run = json.loads((out / "run.json").read_text())
-    assert (run["format"], run["seed"], len(run["input"]["checksum"])) == (1, 3, 64)
+    assert (run["format"], run["seed"], len(run["input"]["checksum"])) == (2, 3, 64)
     assert (out / "index.html").exists()
 
 

@@ -33,12 +33,12 @@ def test_chains_that_truly_disagree_never_pass_and_keep_their_real_r_hat(seed):
         seeds.add(seed)
         rng = np.random.default_rng(seed)
         modes = rng.permutation([0, 0, 0, 0.6])[:, None]
-        return Trace({"unit": modes + rng.normal(size=(4, effort.draws))}, 0, effort)
+        return Trace({"free": modes + rng.normal(size=(4, effort.draws))}, 0, effort)
 
     fit = pooled_from(sample).fit(np.random.default_rng(seed), {"peak": np.zeros(1)})
     assert not fit.converged
     assert len(seeds) == 1
-    assert fit.convergence["r_hat"] == pytest.approx(az.rhat(fit.draws["unit"].reshape(4, -1)))
+    assert fit.convergence["r_hat"] == pytest.approx(az.rhat(fit.draws["free"].reshape(4, -1)))
 
 
 def test_a_longer_run_continues_the_same_chains():

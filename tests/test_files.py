@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import played, searched, with_missed_trials
+from samples import fitted, played, searched, with_missed_trials
 
 import cuebandit
 from cuebandit.datasets import files
@@ -152,16 +152,16 @@ def test_an_empty_choice_is_a_gap_in_the_numbering():
 
 def test_own_environments_and_conditions_with_unequal_cells(tmp_path):
     frame = BANDIT.assign(environment="hard", drug=np.where(BANDIT["game"] > 5, "on", "off"))[:-5]
-    plain = cuebandit.fit_human(frame, by=["drug"], method="exact")
+    plain = cuebandit.fit_human(frame, by=["drug"], models="paper")
     assert list(plain.cells["games"]) == [5, 1, 5]
     assert "shortfall" not in plain.tables
-    known = cuebandit.fit_human(frame, by=["drug"], environments={"Hard": (1, 3)}, method="exact")
+    known = cuebandit.fit_human(frame, by=["drug"], environments={"Hard": (1, 3)}, models="paper")
     assert list(known.shortfall["drug"]) == ["off", "on", "off"]
     assert len(list(known.save(tmp_path / "out").glob("participants/*"))) == 2
 
 
 def test_a_game_too_long_for_the_optimal_player_is_still_fitted():
-    result = cuebandit.fit_human(played("wsls", 2, (150,), gamma=0.9), method="exact")
+    result = cuebandit.fit_human(played("wsls", 2, (150,), gamma=0.9), models="paper")
     assert result.participants["best_model"].item() == "wsls"
     assert "too long" in result.advice["reason"].item()
 
@@ -219,16 +219,15 @@ def test_a_terminal_without_unicode_still_gets_its_output(command, tmp_path, mon
 
 
 def exact_results(frame, names):
-    from cuebandit.inference.bandit.fit import Settings, fit_model
-    from cuebandit.models.bandit import DEFAULT_MODELS, MODELS
+    from cuebandit.models.bandit import PAPER_MODELS
 
     data, found = cuebandit.bandit_data(frame), {}
-    for model in DEFAULT_MODELS:
-        fit = fit_model(MODELS[model], data, Settings("exact"))
-        for cell, person in enumerate(data.cells["participant"]):
+    for model in PAPER_MODELS:
+        tables = fitted(model, data).tables
+        for person, scores in tables["scores"].set_index("participant").iterrows():
             found[model, names.index(person)] = [
-                *fit.scores.loc[cell, ["agreement", "log_evidence"]],
-                *fit.parameters["mean"][fit.parameters["cell"] == cell],
+                *scores[["agreement", "log_evidence"]],
+                *tables["parameters"]["mean"][tables["parameters"]["participant"] == person],
             ]
     return np.concatenate([found[key] for key in sorted(found)])
 

@@ -52,13 +52,17 @@ def test_pages_work_from_disk_in_a_browser(folder, request):
         page.goto(index)
 
         table = page.locator("details", has_text="per person").first
-        heading = table.locator("th").nth(4)
+        column = {"bandit": 3, "cues": 4}[folder]  # of numbers
+        heading = table.locator("th").nth(column)
         for descending in (False, True):
             heading.click()
-            values = list(map(float, table.locator("td:nth-child(5)").all_text_contents()))
+            values = list(
+                map(float, table.locator(f"td:nth-child({column + 1})").all_text_contents())
+            )
             assert values == sorted(values, reverse=descending)
             assert len(set(values)) > 1
 
+        assert page.locator("td a").count() >= 3
         for link in range(page.locator("td a").count()):
             page.goto(index)
             name = page.locator("td a").nth(link).text_content()
@@ -107,7 +111,7 @@ def test_figures_and_methods_are_files_and_python_objects(bandit):
     assert saved == {f"{name}.{kind}" for name in result.figures() for kind in ("svg", "pdf")}
     for figure in (
         result.figure("stays", participant="007"),
-        result.figure("traces", model="wsls"),
+        result.figure("densities", model="wsls"),
     ):
         figure.savefig(file := io.BytesIO(), format="pdf")
         assert file.getvalue().startswith(b"%PDF")

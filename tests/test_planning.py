@@ -11,7 +11,7 @@ import pytest
 import cuebandit
 from cuebandit import Design
 from cuebandit.inference.recovery import replication
-from cuebandit.models.bandit import DEFAULT_MODELS, MODELS
+from cuebandit.models.bandit import MODELS, PAPER_MODELS
 from cuebandit.models.bandit.rules import lapse
 
 SMALL = Design({"neutral": (1, 1)}, (6,), games=10, people=30)
@@ -22,22 +22,22 @@ def same_tables(first, second):
         pd.testing.assert_frame_equal(table, second.tables[name], rtol=1e-9)
 
 
-@pytest.mark.parametrize("name", DEFAULT_MODELS)
+@pytest.mark.parametrize("name", PAPER_MODELS)
 def test_calibration_ranks_are_uniform_and_intervals_cover(name):
     found = cuebandit.recover(replace(SMALL, people=400), models=name, workers=1).recovery
     assert len(found) == len(MODELS[name].priors)
-    assert (found["calibration_p"] > 0.01 / 9).all()  # nine parameters in all
+    assert (found["calibration_p"] > 0.01 / 12).all()  # twelve parameters in all
     assert (found["coverage"] > 0.95 - 4 * np.sqrt(0.95 * 0.05 / 400)).all()
 
 
 def test_calibration_catches_a_wrong_likelihood(monkeypatch):
     """The fit takes epsilon for the chance of the worse arm, twice what the players have."""
     right = MODELS["epsilon_greedy"]
-    wrong = replace(right, probability=lambda epsilon, greedy: lapse(greedy, 2 * epsilon))
-    fit = replication.posteriors
-    monkeypatch.setattr(replication, "posteriors", lambda _, *rest: fit(wrong, *rest))
+    wrong = replace(right, probability=lambda epsilon, target: lapse(target, 2 * epsilon))
+    fit = replication.fit_models
+    monkeypatch.setattr(replication, "fit_models", lambda _, *rest: fit([wrong], *rest))
     result = cuebandit.recover(replace(SMALL, people=60), models=right, workers=1)
-    assert result.recovery["miscalibrated"].item()
+    assert result.recovery.set_index("parameter")["miscalibrated"]["epsilon"]
     assert "Calibration fails for epsilon" in repr(result)
 
 

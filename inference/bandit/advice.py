@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from cuebandit.inference.bandit import exact, predictive
-from cuebandit.inference.bandit.comparison import beats_guessing
-from cuebandit.inference.common import TAILS, mean_interval, summarise
+from cuebandit.inference.bandit.fit import Fit
+from cuebandit.inference.common import TAILS, mean_interval
 from cuebandit.models.bandit import latent_state, optimal, states, tau_switch
-from cuebandit.models.bandit.collapse import collapse
-from cuebandit.models.bandit.history import History, Tally, Task
+from cuebandit.models.bandit.heuristic import Heuristic
+from cuebandit.models.bandit.history import Tally, Task
 from cuebandit.models.bandit.rules import dominated
+from cuebandit.models.priors import AnyTrial
+from cuebandit.models.symbolic import run
 
 RULE = tau_switch.MODEL
 FIRST_DILEMMA = 3  # no explore–exploit choice comes sooner, so τ = 1, 2 and 3 play alike
@@ -29,58 +30,60 @@ MAX_WORK = 10_000_000  # states × switch trials: 42 trials at two arms, 15 at f
 
 @dataclass(frozen=True)
 class Switch:
-    """A cell's exact τ-switch posterior."""
+    """A cell's τ-switch posterior."""
 
     tau: np.ndarray
     gamma: np.ndarray
     summary: dict[str, float]
-    describes: bool
 
-    @classmethod
-    def of(cls, history: History, rng: np.random.Generator) -> "Switch":
-        cell = collapse(RULE, history)
-        grid = exact.integrate(RULE, cell)
-        mass = predictive.average(RULE, cell, grid.points, grid.weights).level_probability[0]
-        draws = grid.draw(RULE, 2000, rng)
-        tau = cell.levels[predictive.draw_back(RULE, cell, draws, rng)[0][0]]
-        describes = beats_guessing(grid.log_evidence, -cell.trials * np.log(history.task.arms))
-        return cls(
-            tau, draws["gamma"], summarise(cell.levels, mass, discrete=True), bool(describes)
-        )
-
-    def row(self, optimal_range: np.ndarray | None) -> dict[str, Any]:
+    def row(self, optimal_range: np.ndarray | None, describes: bool) -> dict[str, Any]:
         """τ, judged against what optimal play gives from as many games."""
         median, least, most = (np.nan,) * 3 if optimal_range is None else optimal_range
         lower, upper = (max(self.summary[end], FIRST_DILEMMA) for end in ("lower", "upper"))
-        if not self.describes:
+        if not describes:
             verdict = "poor fit"
-        elif optimal_range is None:
-            verdict = "no benchmark"
         elif lower > max(round(most, 2), FIRST_DILEMMA):
             verdict = "later"
         elif upper < round(least, 2):
             verdict = "earlier"
+        elif upper == FIRST_DILEMMA:
+            verdict = "never explores"
         else:
             verdict = "consistent" if upper - lower <= 2 else "unclear"
         return {
             "tau": self.summary["mean"],
             "lower": self.summary["lower"],
             "upper": self.summary["upper"],
-            "never_explores": self.describes and upper == FIRST_DILEMMA,
+            "never_explores": describes and upper == FIRST_DILEMMA,
             "optimal_tau": median,
             "optimal_lower": least,
             "optimal_upper": most,
-            "verdict": verdict,
+            "verdict": "no benchmark" if describes and optimal_range is None else verdict,
         }
 
 
-def obstacle(history: History) -> str | None:
-    task = history.task
+def is_rule(model: Heuristic) -> bool:
+    """τ-switch, under any priors that leave τ a trial number to be fitted."""
+    same = (model.target, model.probability) == (RULE.target, RULE.probability)
+    return same and isinstance(model.priors.get("tau"), AnyTrial) and len(model.priors) == 2
+
+
+def switches(rule: Heuristic, fit: Fit) -> list[Switch]:
+    posterior, table = fit.tree["posterior"].dataset, fit.tables["parameters"]
+    summaries = table[table["parameter"] == "tau"][["mean", "lower", "upper"]].to_dict("records")
+    tau = posterior["tau"].values.reshape(-1, len(summaries))
+    gamma = (
+        rule.held["gamma"] if "gamma" in rule.held else posterior["gamma"].values.reshape(tau.shape)
+    )
+    return list(map(Switch, tau.T, np.broadcast_to(gamma, tau.shape).T, summaries))
+
+
+def obstacle(task: Task, games: int) -> str | None:
     if reason := optimal.obstacle(task):
         return reason
     if states.count(task.horizon, task.arms) * task.horizon > MAX_WORK:
         return "the games are too long to work out what other rules would earn"
-    if len(history.rewarded) < MIN_GAMES:
+    if games < MIN_GAMES:
         return f"with fewer than {MIN_GAMES} games the data can't tell"
     return None
 
@@ -92,8 +95,10 @@ def rule_regret(task: Task) -> tuple[np.ndarray, np.ndarray]:
 
     def policies(tally: Tally) -> np.ndarray:
         features = {name: x[..., None, None] for name, x in latent_state.features(tally).items()}
-        p = RULE.predict(features | {"tau": taus[:, None], "gamma": GAMMAS})
-        return p.reshape(*p.shape[:2], -1)
+        # On any one trial, every τ plays as either the first or the last does.
+        p = run(RULE.choose, features | {"tau": np.c_[[1, task.horizon + 1]], "gamma": GAMMAS})
+        by_tau = p.astype(np.float32)[:, :, (taus > tally.trial[0]).astype(int)]
+        return by_tau.reshape(*p.shape[:2], -1)
 
     payoffs = (optimal.regret, lambda tally: optimal.regret(tally) * ~dominated(tally))
     whole, dilemmas = (
@@ -110,18 +115,17 @@ def advise(
     usual = max(int(np.bincount(switch.tau).argmax()), min(FIRST_DILEMMA, task.horizon))
     pieces: list[tuple[str, int, float, float, float]] = []
 
-    if switch.describes:
-        regret = np.array([np.interp(switch.gamma, GAMMAS, row) for row in whole])
-        tau = max(int(regret.mean(axis=1).argmin()) + 1, min(FIRST_DILEMMA, task.horizon))
-        modelled = regret[switch.tau - 1, np.arange(len(switch.tau))] - regret[tau - 1]
-        spent, games = by_cause[:2].sum(axis=0), by_cause.shape[1]
-        noise = spent.std(ddof=1) / np.sqrt(games) * rng.standard_t(games - 1, len(modelled))
-        measured = spent.mean() + noise - np.interp(switch.gamma, GAMMAS, dilemmas[tau - 1])
-        if min(np.quantile(gain, TAILS[0]) for gain in (modelled, measured)) > 0:
-            gain = min(modelled, measured, key=np.mean)
-            kind = "switch_later" if tau > usual else "switch_earlier"
-            lower, upper = np.quantile(gain, TAILS)
-            pieces.append((kind, tau, gain.mean(), lower, upper))
+    regret = np.array([np.interp(switch.gamma, GAMMAS, row) for row in whole])
+    tau = max(int(regret.mean(axis=1).argmin()) + 1, min(FIRST_DILEMMA, task.horizon))
+    modelled = regret[switch.tau - 1, np.arange(len(switch.tau))] - regret[tau - 1]
+    spent, games = by_cause[:2].sum(axis=0), by_cause.shape[1]
+    noise = spent.std(ddof=1) / np.sqrt(games) * rng.standard_t(games - 1, len(modelled))
+    measured = spent.mean() + noise - np.interp(switch.gamma, GAMMAS, dilemmas[tau - 1])
+    if min(np.quantile(gain, TAILS[0]) for gain in (modelled, measured)) > 0:
+        gain = min(modelled, measured, key=np.mean)
+        kind = "switch_later" if tau > usual else "switch_earlier"
+        lower, upper = np.quantile(gain, TAILS)
+        pieces.append((kind, tau, gain.mean(), lower, upper))
 
     steady = mean_interval(by_cause.sum(axis=0) - whole[usual - 1, -1])
     if mean_interval(by_cause[2:].sum(axis=0))[1] > 0 and steady[1] > 0:

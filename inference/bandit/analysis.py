@@ -5,132 +5,161 @@ from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from cuebandit.datasets.bandit import BanditData
 from cuebandit.datasets.errors import InputError
-from cuebandit.inference.bandit import against_optimal, comparison
-from cuebandit.inference.bandit.fit import Fit, Settings, fit_model, scores_only
+from cuebandit.inference.bandit import adequacy, against_optimal, comparison
+from cuebandit.inference.bandit.fit import Fit, fit_models, gather
 from cuebandit.inference.bandit.frequencies import model_frequencies
-from cuebandit.inference.bandit.gathering import by_model, gather, labelled
-from cuebandit.inference.bandit.nuts import EXACT
+from cuebandit.inference.bandit.hierarchical import PooledFit, can_pool, fit_pooled
+from cuebandit.inference.bandit.settings import AUTO, Settings
 from cuebandit.inference.bandit.table1 import table1
-from cuebandit.inference.common import Progress, generator, quiet
+from cuebandit.inference.common import Progress, quiet
 from cuebandit.inference.result import Result, describe_run
+from cuebandit.models.bandit import PAPER_MODELS, guess
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.history import tasks
-from cuebandit.models.bandit.selection import applicable, reads_untried
+from cuebandit.models.bandit.selection import applicable, choose_models
+
+type Tables = dict[str, pd.DataFrame]
 
 
-def analyse(
-    data: BanditData,
-    models: Sequence[Heuristic],
-    settings: Settings,
-    optimal_player: bool = False,
-    progress: Progress = quiet,
+def analyse_people(
+    data: BanditData, chosen: Sequence[Heuristic], settings: Settings, progress: Progress = quiet
 ) -> Result:
-    """With `optimal_player`, the data are themselves optimal play and need no judging."""
-    _check_request(data, settings)
-    models, left_out = applicable(models, tasks(data))
-    # Beside a pooled fit, separate ones serve only for scores, which the grid gives sooner.
-    separately = replace(settings, method=EXACT) if settings.hierarchical else settings
-    fits = {model.name: fit_model(model, data, separately, progress) for model in models}
-    ranked = [model for model in models if model.ranked] or models
-    tables = {"cells": data.sizes()} | gather(data, fits)
-    tables |= _compare(data, ranked, fits, tables["scores"], settings, progress)
-    trees = {name: fit.tree for name, fit in fits.items()}
-    if settings.hierarchical:
-        from cuebandit.inference.bandit.hierarchical import pool  # slow to import
-
-        fits, tables, trees = pool(data, models, settings, tables, progress)
-
-    plays = against_optimal.optimal_plays(data, settings)
-    if optimal_player:
-        ours = tables["parameters"]
-    else:
-        tables |= against_optimal.fitted_to_optimal(models, plays, progress)
-        ours = tables.get("optimal_parameters", pd.DataFrame())
-        people = tables["participants"]
-        described = set(people["participant"][people["beats_guessing"]])
-        judged, by_row = against_optimal.judge_cells(
-            data, plays, described, settings.seed, progress
-        )
-        tables |= {name: labelled(data, table) for name, table in judged.items() if len(table)}
-        tables["trials"] = _trials(data, fits, by_row)
-    tables["table1"] = table1(models, plays, ours)
-
-    run = describe_run(
-        "fit-optimal" if optimal_player else "fit-human", data.source, asdict(settings)
-    )
-    run |= {
-        "arms": data.arms,
-        "conditions": list(data.conditions),
-        "environments": data.environments,
-        "other_untried": _other_untried(settings),
-        "left_out": left_out,
-        "models": {model.name: describe_model(model, model in ranked) for model in models},
-    }
-    tables = {name: table for name, table in tables.items() if len(table)}
-    return Result(run, tables, trees)
-
-
-def _check_request(data: BanditData, settings: Settings) -> None:
     if settings.hierarchical and len(data.traits) < 2:
         raise InputError("--hierarchical pools across people, and there is only one. Drop it.")
+    models, left_out = applicable(chosen, tasks(data))
+    # Beside a pooled fit, separate ones serve only for scores, which need no sampler.
+    separately = replace(settings, method=AUTO) if settings.hierarchical else settings
+    fits = fit_models(models, data, separately, progress)
+    pooled = _pool(data, models, settings, progress)
+    reported = fits | {name: fit.cells for name, fit in pooled.items()}
+    described = gather(data, {name: fit.tables for name, fit in fits.items()})
+    compared = _compare(data, models, fits, described)
+
+    plays = against_optimal.optimal_plays(data, settings)
+    as_in_paper = choose_models(models, untried=settings.untried or 0.0)
+    benchmarks = against_optimal.fitted_to_optimal(as_in_paper, plays, progress)
+    by_cause, shortfall, by_row = against_optimal.regrets(data)
+    advice = against_optimal.switches_and_advice(
+        data, as_in_paper, fits, compared["participants"], plays, by_cause, settings.seed
+    )
+    tables = {
+        **_estimates(data, described, pooled, reported),
+        **compared,
+        **benchmarks,
+        **advice,
+        "shortfall": shortfall,
+        "trials": _trials(data, reported, by_row),
+        "table1": table1(as_in_paper, plays, benchmarks.get("optimal_parameters")),
+    }
+    trees = {name: fit.tree for name, fit in reported.items()}
+    trees |= {f"{name}-population": fit.tree for name, fit in pooled.items()}
+    return _result("fit-human", data, models, left_out, settings, tables, trees)
 
 
-def _other_untried(settings: Settings) -> float:
-    return 0.0 if settings.untried == 0.5 else 0.5
+def analyse_optimal_play(
+    data: BanditData, chosen: Sequence[Heuristic], settings: Settings, progress: Progress = quiet
+) -> Result:
+    models, left_out = applicable(chosen, tasks(data))
+    fits = fit_models(models, data, settings, progress)
+    described = gather(data, {name: fit.tables for name, fit in fits.items()})
+    plays = against_optimal.optimal_plays(data, settings)
+    tables = described | _compare(data, models, fits, described)
+    tables["table1"] = table1(models, plays, described.get("parameters"))
+    trees = {name: fit.tree for name, fit in fits.items()}
+    return _result("fit-optimal", data, models, left_out, settings, tables, trees)
+
+
+def _pool(
+    data: BanditData, models: Sequence[Heuristic], settings: Settings, progress: Progress
+) -> dict[str, PooledFit]:
+    pooled = {}
+    for model in filter(can_pool, models if settings.hierarchical else ()):
+        progress(f"pooling {model.name}", 0)
+        pooled[model.name] = fit_pooled(model, data, settings)
+        progress(f"pooling {model.name}", 1)
+    return pooled
+
+
+def _estimates(
+    data: BanditData, separate: Tables, pooled: Mapping[str, PooledFit], reported: Mapping[str, Fit]
+) -> Tables:
+    """The pooled ones where there are any. Scores stay those of each person's own data."""
+    if not pooled:
+        return separate
+    own = {
+        name: fit.tables | (pooled[name].tables if name in pooled else {})
+        for name, fit in reported.items()
+    }
+    tables = gather(data, own)
+    return tables | {
+        "scores": separate["scores"].assign(agreement_pooled=tables["scores"]["agreement"]),
+        "separate_parameters": separate["parameters"],
+    }
+
+
+def _ranked(models: Sequence[Heuristic]) -> list[str]:
+    return [model.name for model in models if model.ranked] or [model.name for model in models]
 
 
 def _compare(
-    data: BanditData,
-    ranked: Sequence[Heuristic],
-    fits: Mapping[str, Fit],
-    scores: pd.DataFrame,
-    settings: Settings,
-    progress: Progress,
-) -> dict[str, pd.DataFrame]:
-    compared = comparison.by_participant(scores, [model.name for model in ranked])
-    if not compared["ranked"].groupby(compared["participant"]).any().all() or len(
-        set(compared["participant"])
-    ) < len(data.traits):
-        raise InputError("For someone, no model's fit converged. Add a model, or narrow a prior.")
-    guessing = -np.log(len(data.arms)) * data.sizes().groupby("participant")["trials"].sum()
-    people = comparison.winners(compared, guessing)
-
-    other, rescored = replace(settings, untried=_other_untried(settings)), {}
-    for done, model in enumerate(ranked, start=1):
-        changes = reads_untried(model, tasks(data)[0])
-        rescored[model.name] = (
-            scores_only(model, data, other) if changes else fits[model.name].scores
-        )
-        progress("untried-arm convention", done / len(ranked))
-    otherwise = labelled(data, by_model(rescored))
-    for column, score in (("best_model", "log_evidence"), ("best_by_agreement", "agreement")):
-        people[f"{column}_other_untried"] = people["participant"].map(
-            comparison.best_by(otherwise.merge(compared[["participant", "model"]]), score)
-        )
-
-    if settings.loo:
-        games = labelled(data, by_model({model.name: fits[model.name].games for model in ranked}))
-        games = games.merge(compared[["participant", "model"]])
+    data: BanditData, models: Sequence[Heuristic], fits: Mapping[str, Fit], described: Tables
+) -> Tables:
+    compared = comparison.by_participant(described["scores"], _ranked(models))
+    trials = data.sizes().groupby("participant", sort=False)["trials"].sum()
+    guessing = {model.name for model in models if model is guess.MODEL}
+    people = comparison.winners(compared, -np.log(len(data.arms)) * trials, guessing, PAPER_MODELS)
+    predicted = {name: fit.by_row["p"] for name, fit in fits.items()}
+    people = people.join(adequacy.judge(data, people, predicted, guessing))
+    if "games" in described:
+        games = described["games"].merge(compared[comparison.PAIR])
         compared = compared.merge(comparison.cross_validation(games), how="left")
-        people["best_by_loo"] = people["participant"].map(comparison.best_by(games, "elpd"))
-    frequencies = model_frequencies(compared, generator(settings.seed, "frequencies"))
+        best = (
+            compared.dropna(subset="elpd")
+            .sort_values("elpd")
+            .groupby("participant")["model"]
+            .last()
+        )
+        people["best_by_loo"] = people["participant"].map(best).fillna("")
+    evidence = compared[compared["ranked"]].pivot(index="participant", columns="model")[
+        "log_evidence"
+    ]
+    evidence = evidence.reindex(index=trials.index, columns=_ranked(models))
+    adequate = people.set_index("participant")["adequate"]
+    frequencies = model_frequencies(evidence, adequate) if evidence.shape[1] > 1 else pd.DataFrame()
     return {"comparison": compared, "participants": people, "frequencies": frequencies}
 
 
 def _trials(data: BanditData, fits: Mapping[str, Fit], by_row: pd.DataFrame) -> pd.DataFrame:
-    table = data.to_frame().join(by_row)
-    horizons = data.cells["horizon"].to_numpy()
-    place = (
-        (np.cumsum(horizons) - horizons)[data.trials["cell"].values] + table["trial"].to_numpy() - 1
-    )
+    chosen = (np.arange(data.trials.sizes["row"]), data.trials["choice"].values)
+    columns = {}
     for name, fit in fits.items():
-        table[f"p_choice_{name}"] = fit.choice_probability
-        if len(fit.exploiting):
-            table[f"p_exploit_{name}"] = fit.exploiting["probability"].to_numpy(np.float32)[place]
-    return table
+        columns[f"p_choice_{name}"] = fit.by_row["p"][chosen]
+        columns |= {f"{kind}_{name}": x[:, 0] for kind, x in fit.by_row.items() if kind != "p"}
+    return pd.concat([data.to_frame(), by_row, pd.DataFrame(columns, copy=False)], axis=1)
+
+
+def _result(
+    command: str,
+    data: BanditData,
+    models: Sequence[Heuristic],
+    left_out: Mapping[str, str],
+    settings: Settings,
+    tables: Tables,
+    trees: dict[str, xr.DataTree],
+) -> Result:
+    run = describe_run(command, data.source, asdict(settings)) | {
+        "arms": data.arms,
+        "conditions": list(data.conditions),
+        "environments": data.environments,
+        "left_out": left_out,
+        "models": {m.name: describe_model(m, m.name in _ranked(models)) for m in models},
+    }
+    saved = {name: table for name, table in tables.items() if len(table) and name != "games"}
+    return Result(run, {"cells": data.sizes()} | saved, trees)
 
 
 def describe_model(model: Heuristic, ranked: bool) -> dict[str, object]:
@@ -140,6 +169,8 @@ def describe_model(model: Heuristic, ranked: bool) -> dict[str, object]:
         "description": model.description,
         "priors": {name: str(prior) for name, prior in model.priors.items()},
         "continuous": list(model.continuous),
-        "per_trial": model.per_trial,
+        "discrete": [name for name in model.discrete if name not in model.per_trial],
+        "per_trial": bool(model.per_trial),
         "ranked": ranked,
+        "paper": model.name in PAPER_MODELS,
     }

@@ -1,35 +1,32 @@
 """Which model is best for each person, and how clearly."""
 
+import warnings
+from collections.abc import Collection
+from typing import Any
+
 import numpy as np
 import pandas as pd
+import xarray as xr
+from scipy.special import softmax
 
-from cuebandit.inference.bandit.crossvalidation import MAX_PARETO_K
-from cuebandit.inference.common import normalise
 from cuebandit.inference.sampler import UNRELIABLE
 
-CLEAR_LOG_BAYES_FACTOR = np.log(3)
+# Log Bayes factors: for a clear lead, to displace guessing, and to beat it beyond doubt.
+CLEAR, OVER_GUESSING, BEYOND_GUESSING = np.log([3, 10, 100])
 Z = 1.96
+PAIR = ["participant", "model"]
 
 
-def beats_guessing(
-    log_evidence: pd.Series | float, guessing: pd.Series | float
-) -> pd.Series | bool:
-    """By a Bayes factor of 100, and by 5% of the log likelihood: with thousands of trials, a
-    model that explains next to nothing passes the first test alone."""
-    return log_evidence - guessing > np.maximum(np.log(100), -0.05 * guessing)
-
-
-def by_participant(scores: pd.DataFrame, ranked: list[str]) -> pd.DataFrame:
+def by_participant(scores: pd.DataFrame, ranked: Collection[str]) -> pd.DataFrame:
     """A row per participant × model. Cells are independent, so evidence and variances add.
 
     A model whose fit failed in any of a person's cells is not compared for that person.
     """
-    failed = (scores["method"] == UNRELIABLE).groupby([scores["participant"], scores["model"]])
-    scores = scores[~failed.transform("any")]
-    squared = scores.assign(
+    failed = (scores["method"] == UNRELIABLE).groupby([scores[key] for key in PAIR])
+    squared = scores[~failed.transform("any")].assign(
         agreement_sd=scores["agreement_sd"] ** 2, log_evidence_se=scores["log_evidence_se"] ** 2
     )
-    cells = squared.groupby(["participant", "model"], sort=False)
+    cells = squared.groupby(PAIR, sort=False)
     table = pd.DataFrame(
         {
             "log_evidence": cells["log_evidence"].sum(),
@@ -40,62 +37,103 @@ def by_participant(scores: pd.DataFrame, ranked: list[str]) -> pd.DataFrame:
     ).reset_index()
     table["ranked"] = table["model"].isin(ranked)
     evidence = table[table["ranked"]].groupby("participant")["log_evidence"]
-    table.insert(2, "probability", evidence.transform(lambda x: normalise(x.to_numpy())))
+    table.insert(2, "probability", evidence.transform(lambda x: softmax(x.to_numpy())))
     return table
 
 
-def winners(comparison: pd.DataFrame, guessing: pd.Series) -> pd.DataFrame:
-    """A row per participant. `tied_with` lists the rivals that the best does not clearly beat."""
-    rows = []
-    for person, own in comparison[comparison["ranked"]].groupby("participant", sort=False):
-        own = own.sort_values("log_evidence", ascending=False, kind="stable")
-        best, rest = own.iloc[0], own.iloc[1:]
-        lead = best["log_evidence"] - rest["log_evidence"]
-        error = np.hypot(best["log_evidence_se"], rest["log_evidence_se"])
-        own = own.sort_values("agreement", ascending=False, kind="stable")
-        agrees, others = own.iloc[0], own.iloc[1:]
-        margin = Z * np.hypot(agrees["agreement_sd"], others["agreement_sd"])
-        close = agrees["agreement"] - others["agreement"] < margin
-        rows.append(
-            {
-                "participant": person,
-                "best_model": best["model"],
-                "probability": best["probability"],
-                "log_bayes_factor": lead.min(),
-                "tied_with": " ".join(rest["model"][lead < CLEAR_LOG_BAYES_FACTOR + Z * error]),
-                "beats_guessing": bool(beats_guessing(best["log_evidence"], guessing[person])),
-                "best_by_agreement": agrees["model"],
-                "agreement": agrees["agreement"],
-                "agreement_tied_with": " ".join(others["model"][close]),
-            }
+def winners(
+    comparison: pd.DataFrame, chance: pd.Series, guessing: Collection[str], paper: Collection[str]
+) -> pd.DataFrame:
+    """A row per participant. `tied_with` lists the rivals that the best does not clearly beat.
+
+    `chance` is each person's log likelihood under guessing, and `guessing` the models that are just
+    that. Many models can mimic them, so one of those would often lead by luck. Agreement is the
+    paper's score, and ranks the `paper` models if any were fitted.
+    """
+    own: dict[str, list[Any]] = {person: [] for person in chance.index}
+    for row in comparison[comparison["ranked"]].itertuples():
+        own[row.participant].append(row)
+    table = pd.DataFrame(
+        {"participant": person}
+        | (
+            _by_evidence(rows, chance[person], guessing) | _by_agreement(rows, paper)
+            if rows
+            else {}
         )
-    return pd.DataFrame(rows)
+        for person, rows in own.items()
+    )
+    numbers = dict.fromkeys(["probability", "log_bayes_factor", "agreement"], np.nan)
+    names = dict.fromkeys(
+        ["best_model", "tied_with", "best_by_agreement", "agreement_tied_with"], ""
+    )
+    unfitted = names | numbers | {"beats_guessing": False}
+    table = table.assign(**{name: x for name, x in unfitted.items() if name not in table})
+    return table.fillna(unfitted).astype({"beats_guessing": bool})
 
 
-def best_by(scores: pd.DataFrame, column: str) -> pd.Series:
-    """Each participant's best model on a score that adds, or averages, over cells."""
-    totals = scores.groupby(["participant", "model"], sort=False)[column].sum()
-    return totals.groupby("participant", sort=False).idxmax().str[1]
+def _by_evidence(rows: list[Any], chance: float, guessing: Collection[str]) -> dict[str, Any]:
+    best = max(rows, key=lambda row: row.log_evidence + OVER_GUESSING * (row.model in guessing))
+    rest = sorted((row for row in rows if row is not best), key=lambda row: -row.log_evidence)
+    tied = (
+        row.model
+        for row in rest
+        if best.log_evidence - row.log_evidence
+        < CLEAR + Z * np.hypot(best.log_evidence_se, row.log_evidence_se)
+    )
+    return {
+        "best_model": best.model,
+        "probability": best.probability,
+        "log_bayes_factor": best.log_evidence - rest[0].log_evidence if rest else np.nan,
+        "tied_with": " ".join(tied),
+        "beats_guessing": best.log_evidence - chance > BEYOND_GUESSING,
+    }
+
+
+def _by_agreement(rows: list[Any], paper: Collection[str]) -> dict[str, Any]:
+    rows = [row for row in rows if row.model in paper] or rows
+    best, *rest = sorted(rows, key=lambda row: -row.agreement)
+    tied = (
+        row.model
+        for row in rest
+        if best.agreement - row.agreement < Z * np.hypot(best.agreement_sd, row.agreement_sd)
+    )
+    return {
+        "best_by_agreement": best.model,
+        "agreement": best.agreement,
+        "agreement_tied_with": " ".join(tied),
+    }
 
 
 def cross_validation(games: pd.DataFrame) -> pd.DataFrame:
-    """A row per participant × model. The gap to their best model is paired by game."""
-    rows = []
-    for person, own in games.groupby("participant", sort=False):
-        models = dict(list(own.groupby("model", sort=False)))
-        best = max((model["elpd"].to_numpy() for model in models.values()), key=np.sum)
-        for name, model in models.items():
-            elpd, root = model["elpd"], np.sqrt(len(best))
-            rows.append(
-                {
-                    "participant": person,
-                    "model": name,
-                    "elpd": elpd.sum(),
-                    "elpd_se": elpd.std() * root,
-                    "elpd_gap": (best - elpd).sum(),
-                    "elpd_gap_se": (best - elpd).std() * root,
-                    "max_pareto_k": model["pareto_k"].max(),
-                    "unreliable_games": int((~(model["pareto_k"] <= MAX_PARETO_K)).sum()),
-                }
+    """A row per participant × model. ArviZ pairs the gap to their best model by game."""
+    from arviz_stats import compare
+    from arviz_stats.utils import ELPDDataLOO
+
+    games = games[games["elpd"].notna().groupby([games[key] for key in PAIR]).transform("all")]
+    grouped = games.groupby(PAIR, sort=False)
+    table = grouped.agg(
+        elpd=("elpd", "sum"), max_pareto_k=("pareto_k", "max"), refitted_games=("refitted", "sum")
+    )
+    table.insert(1, "elpd_se", grouped["elpd"].std() * np.sqrt(grouped.size()))
+    if games["later"].notna().any():
+        table["elpd_later_trials"] = grouped["later"].sum(min_count=1)
+    pointwise, gaps = dict(list(grouped["elpd"])), {}
+    for person, own in table.groupby("participant", sort=False):
+        scores = {
+            row.Index[1]: ELPDDataLOO(
+                elpd=row.elpd, se=row.elpd_se, p=np.nan, n_samples=0, scale="log", warning=False,
+                n_data_points=len(pointwise[row.Index]), good_k=None,
+                elpd_i=xr.DataArray(pointwise[row.Index].to_numpy(), dims="game"),
             )
-    return pd.DataFrame(rows)
+            for row in own.itertuples()
+        }  # fmt: skip
+        with warnings.catch_warnings(action="ignore"):  # of close scores, which the errors show
+            found = compare(scores, "pseudo-BMA", round_to="none")
+        gaps[person] = pd.DataFrame(
+            {"elpd_gap": found["elpd_diff"].abs(), "elpd_gap_se": found["dse"]}
+        )
+    table = table.join(pd.concat(gaps, names=PAIR))
+    # One game has no spread to take an error from.
+    return table.assign(
+        elpd_gap_se=table["elpd_gap_se"].where(table["elpd_se"].notna())
+    ).reset_index()

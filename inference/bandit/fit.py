@@ -1,184 +1,156 @@
-"""Fit one model to every cell."""
+"""Fit models to every cell, batch by batch, and put each model's batches together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import batched
-from typing import Any
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from cuebandit.datasets.bandit import BanditData
-from cuebandit.datasets.errors import require_between, require_one_of
-from cuebandit.inference.bandit import exact, predictive
-from cuebandit.inference.bandit.crossvalidation import leave_one_game_out
-from cuebandit.inference.bandit.estimates import exploiting_by_trial, parameter_rows, with_derived
-from cuebandit.inference.bandit.nuts import EXACT, NUTS, CellPosterior, Nuts, exact_posterior
-from cuebandit.inference.bandit.store import DrawStore
-from cuebandit.inference.common import CHAINS, DRAWS, Progress, generator, quiet, summarise_draws
-from cuebandit.inference.sampler import diagnose
-from cuebandit.models.bandit.collapse import Collapsed, collapse
+from cuebandit.inference.bandit import density
+from cuebandit.inference.bandit.batches import Batch, group_cells
+from cuebandit.inference.bandit.describe import Described, Kept, describe
+from cuebandit.inference.bandit.posterior import Nuts, integrated
+from cuebandit.inference.bandit.settings import NUTS, Settings
+from cuebandit.inference.bandit.stays import stay_check
+from cuebandit.inference.bandit.trees import tree
+from cuebandit.inference.common import CHAINS, DRAWS, Progress, generator, quiet
+from cuebandit.inference.parallel import in_threads
+from cuebandit.inference.weighted import Weighted
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.history import History, histories
+from cuebandit.models.bandit.history import tasks
 
-PREDICTIVE_THIN = 20
-
-
-@dataclass(frozen=True)
-class Settings:
-    method: str = NUTS
-    seed: int = 0
-    untried: float = 0.0
-    loo: bool = False
-    hierarchical: bool = False
-
-    def __post_init__(self) -> None:
-        require_one_of("method", self.method, (NUTS, EXACT))
-        require_between("The untried arm's value", self.untried, 0, 1)
-        require_between("The seed", self.seed, 0, 2**63)
+# Estimates come from the integration, not from these draws, so a large study keeps fewer.
+INDEPENDENT_DRAWS, FEWER_DRAWS, MANY_CELLS = 1000, 400, 2000
 
 
 @dataclass(frozen=True)
 class Fit:
-    """Tables here have a `cell` column that indexes the data's cells."""
-
     tree: xr.DataTree
-    parameters: pd.DataFrame
-    scores: pd.DataFrame
-    games: pd.DataFrame  # cross-validation, if asked for
-    exploiting: pd.DataFrame
-    choice_probability: np.ndarray  # per row of the data
+    tables: dict[str, pd.DataFrame]  # under the user's own labels
+    by_row: dict[str, np.ndarray]  # `p` (row, arm), and regressors (row, 1)
 
 
-type Fitted = Iterator[tuple[History, Collapsed, CellPosterior]]
+def fit_models(
+    models: Sequence[Heuristic], data: BanditData, settings: Settings, progress: Progress = quiet
+) -> dict[str, Fit]:
+    draws = FEWER_DRAWS if len(data.cells) > MANY_CELLS else INDEPENDENT_DRAWS
+    kept = Kept.of(data, CHAINS * DRAWS if settings.method == NUTS else draws)
+    needed, labels = tasks(data, settings.untried), data.cell_labels
+    groups = {model: group_cells(data, needed, model) for model in models}
+
+    def integrate(job: tuple[Heuristic, np.ndarray]) -> Described | tuple[Batch, Weighted]:
+        model, cells = job
+        batch = Batch.for_model(model, data, needed[cells[0]], cells)
+        rng = generator(settings.seed, model.name, labels[cells[0]])
+        reference = density.integrate(batch, batch.packed, rng)
+        if model.continuous and (settings.method == NUTS or not reference.settled.all()):
+            return batch, reference  # NUTS uses every core itself, so it waits for the main thread
+        return describe(
+            batch, integrated(batch, reference, kept.count, rng), kept, settings.loo, rng
+        )
+
+    results = in_threads(integrate, ((model, cells) for model in models for cells in groups[model]))
+    fits = {}
+    for model in models:
+        nuts, parts = Nuts(max(map(len, groups[model]))), list[Described]()
+        progress(model.name, 0)
+        for part in islice(results, len(groups[model])):
+            if not isinstance(part, Described):
+                rng = generator(settings.seed, model.name, NUTS, labels[part[0].cells[0]])
+                part = describe(part[0], nuts(*part, kept.count, rng), kept, settings.loo, rng)
+            parts.append(part)
+            progress(model.name, len(parts) / len(groups[model]))
+        fits[model.name] = assemble(model, data, kept, parts)
+    results.close()
+    return fits
 
 
-def posteriors(model: Heuristic, data: BanditData, settings: Settings) -> Fitted:
-    labelled = zip(data.cell_labels, histories(data, settings.untried), strict=True)
-    if settings.method == EXACT and exact.reaches(model):
-        for label, history in labelled:
-            cell = collapse(model, history)
-            rng = generator(settings.seed, model.name, EXACT, label)
-            yield history, cell, exact_posterior(model, cell, rng)
-        return
-    nuts = Nuts(model, len(data.cells), settings.seed)
-    for batch in batched(labelled, nuts.size):
-        labels, pasts = zip(*batch, strict=True)
-        cells = [collapse(model, history) for history in pasts]
-        yield from zip(pasts, cells, nuts.posteriors(cells, labels[0]), strict=True)
+def log_evidence(model: Heuristic, data: BanditData, settings: Settings) -> np.ndarray:
+    """Each cell's, and nothing else. It is NaN where the fit failed."""
+    needed, found = tasks(data, settings.untried), np.zeros(len(data.cells))
+    for cells in group_cells(data, needed, model):
+        batch = Batch.for_model(model, data, needed[cells[0]], cells)
+        rng = generator(settings.seed, model.name, cells[0])
+        fit = density.integrate(batch, batch.packed, rng, intervals=False)
+        found[cells] = np.where(fit.settled, fit.log_evidence, np.nan)
+    return found
 
 
-def fit_model(
-    model: Heuristic, data: BanditData, settings: Settings, progress: Progress = quiet
-) -> Fit:
-    return describe_cells(model, data, settings, posteriors(model, data, settings), progress)
-
-
-def describe_cells(
+def assemble(
     model: Heuristic,
     data: BanditData,
-    settings: Settings,
-    fitted: Fitted,
-    progress: Progress = quiet,
+    kept: Kept,
+    parts: Sequence[Described],
+    population: Mapping[str, np.ndarray] | None = None,
 ) -> Fit:
-    store, labels = DrawStore(data), data.cell_labels
-    count_type = np.min_scalar_type(-int(data.trials["game_number"].max()) - 2)
-    parameters, scores, games, exploiting, chosen = [], [], [], [], []
-    progress(model.name, 0)
-    for index, (history, cell, posterior) in enumerate(fitted):
-        rng = generator(settings.seed, model.name, "predictive", labels[index])
-        draws, reference, task = posterior.draws, posterior.reference, history.task
-        points, weights = reference.points, reference.weights
-        # Scores come from the reference by either method, so that noise can't reorder close models.
-        averages = sampled = predictive.average(model, cell, points, weights, posterior.level_prior)
-        if posterior.method == NUTS:
-            points, weights = draws, np.full(CHAINS * DRAWS, 1 / (CHAINS * DRAWS))
-            if model.discrete:
-                sampled = predictive.average(model, cell, points, weights)
-        levels, agreement = predictive.draw_back(model, cell, draws, rng, posterior.level_prior)
-
-        named = with_derived(model, draws, task.arms)
-        if model.discrete:
-            named[model.discrete[0]] = cell.levels[levels if model.per_trial else levels[0]]
-        for name, values in (named | {"agreement": agreement}).items():
-            store.put_draws(name, index, values, cell.levels, rng)
-        few = {name: x[::PREDICTIVE_THIN] for name, x in draws.items()}
-        stays = predictive.predicted_stays(
-            model, cell, history, few, levels[:, ::PREDICTIVE_THIN], rng
-        )
-        stayed, could_stay = predictive.observed_stays(history)
-        store.put(
-            "posterior_predictive", "stays", index, stays.astype(count_type), ("trial", "draw")
-        )
-        store.put("observed_data", "stays", index, stayed, ("trial",))
-        store.put("constant_data", "chances_to_stay", index, could_stay, ("trial",))
-
-        mass = sampled.level_probability
-        for row in parameter_rows(model, points, weights, cell.levels, mass, task.arms):
-            checks = _diagnostics(posterior, row["parameter"], named)
-            parameters.append({"cell": index, **row, **checks, "method": posterior.method})
-        spread = summarise_draws(agreement)
-        scores.append(
-            {
-                "cell": index,
-                "agreement": averages.agreement,
-                **{f"agreement_{key}": spread[key] for key in ("sd", "lower", "upper")},
-                "log_evidence": reference.log_evidence,
-                "log_evidence_se": reference.log_evidence_se,
-                "method": posterior.method,
-            }
-        )
-        chosen.append(averages.choice_probability[cell.pattern_of_row].astype(np.float32))
-        if model.exploiting:
-            by_trial = exploiting_by_trial(model, cell.levels, mass, task.horizon)
-            exploiting += [(index, trial, p) for trial, p in enumerate(by_trial, start=1)]
-        if settings.loo:
-            elpd, pareto_k = leave_one_game_out(model, cell, history.game, draws)
-            games.append(pd.DataFrame({"cell": index, "elpd": elpd, "pareto_k": pareto_k}))
-        progress(model.name, (index + 1) / len(labels))
-
-    tree = store.tree({"model": model.name, **data.source.attrs})
-    methods = [score["method"] for score in scores]
-    tree["posterior"].dataset = (
-        tree["posterior"].to_dataset().assign_coords(method=("cell", methods))
+    cells, rows = [part.cells for part in parts], [part.rows for part in parts]
+    games = [np.unique(data.game_of_row[own]) for own in rows]
+    tables = {
+        name: labelled(data, pd.concat([part.tables[name] for part in parts]))
+        for name in parts[0].tables
+    }
+    stays = _placed(cells, (part.stays for part in parts))
+    tables["stays"] = stay_check(stays, data.cells)
+    tables["stays_by_condition"] = stay_check(stays, data.conditions)
+    saved = tree(
+        model,
+        data,
+        kept,
+        {name: _placed(cells, (part.draws[name] for part in parts)) for name in parts[0].draws},
+        _placed(games, (part.log_likelihood for part in parts)),
+        _placed(rows, (part.choices for part in parts)),
+        tables["scores"]["method"].to_numpy(object),
+        _sample_stats(parts, tables["scores"]),
+        population or {},
     )
-    return Fit(
-        tree,
-        pd.DataFrame(parameters),
-        pd.DataFrame(scores),
-        pd.concat(games, ignore_index=True) if games else pd.DataFrame(),
-        pd.DataFrame(exploiting, columns=["cell", "trial", "probability"]),
-        np.concatenate(chosen),
-    )
+    by_row = {
+        name: _placed(rows, (part.by_row[name] for part in parts)) for name in parts[0].by_row
+    }
+    return Fit(saved, tables, by_row)
 
 
-def _diagnostics(
-    posterior: CellPosterior, name: str, named: dict[str, np.ndarray]
-) -> dict[str, Any]:
-    if not posterior.diagnostics:
-        return {"r_hat": np.nan, "ess": float(CHAINS * DRAWS)}
-    if name in posterior.diagnostics:
-        return posterior.diagnostics[name]
-    # Per-trial states are drawn back exactly given the rest, whose diagnostics stand for them.
-    if name not in named:
-        return {"r_hat": np.nan, "ess": np.nan}
-    return diagnose(named[name].reshape(CHAINS, -1))
+def _placed(places: Sequence[np.ndarray], parts: Iterable[np.ndarray]) -> np.ndarray:
+    """Each batch's part, put back in the order of the data."""
+    arrays = list(parts)
+    whole = np.empty((sum(map(len, places)), *arrays[0].shape[1:]), np.result_type(*arrays))
+    for place, array in zip(places, arrays, strict=True):
+        whole[place] = array
+    return whole
 
 
-def scores_only(model: Heuristic, data: BanditData, settings: Settings) -> pd.DataFrame:
-    """Each cell's agreement and log evidence, by the cheapest route."""
-    if exact.reaches(model):
-        cells = (collapse(model, history) for history in histories(data, settings.untried))
-        found: Iterator = ((cell, exact.integrate(model, cell)) for cell in cells)
-    else:
-        found = ((cell, fitted.reference) for _, cell, fitted in posteriors(model, data, settings))
-    rows = [
-        (
-            index,
-            predictive.average(model, cell, ref.points, ref.weights).agreement,
-            ref.log_evidence,
-        )
-        for index, (cell, ref) in enumerate(found)
-    ]
-    return pd.DataFrame(rows, columns=["cell", "agreement", "log_evidence"])
+def _sample_stats(parts: Sequence[Described], scores: pd.DataFrame) -> xr.Dataset:
+    """Batches are independent, so their chains together are one chain, whose energies add."""
+    runs, stats = [part.stats for part in parts if part.stats], xr.Dataset()
+    for name in runs[0] if runs else ():
+        total = np.sum([run[name] for run in runs], axis=0)
+        stats[name] = (("chain", "draw"), total.astype(runs[0][name].dtype))
+    if scores["log_evidence_se"].any():
+        stats["log_evidence_se"] = ("cell", scores["log_evidence_se"].to_numpy())
+    return stats
+
+
+def labelled(data: BanditData, table: pd.DataFrame) -> pd.DataFrame:
+    """Swap the `cell` index for the cell's own labels."""
+    table = table.sort_values("cell", kind="stable", ignore_index=True)
+    return data.cells.iloc[table["cell"]].reset_index(drop=True).join(table.drop(columns="cell"))
+
+
+def gather(
+    data: BanditData, tables: Mapping[str, Mapping[str, pd.DataFrame]]
+) -> dict[str, pd.DataFrame]:
+    """From each model's tables to tables of all the models, in the order of the cells."""
+    gathered, cells = {}, pd.MultiIndex.from_frame(data.cells)
+    for name in dict.fromkeys(name for own in tables.values() for name in own):
+        parts = {model: own[name] for model, own in tables.items() if len(own.get(name, ()))}
+        if not parts:
+            continue
+        table = pd.concat(parts, names=["model"]).reset_index("model").reset_index(drop=True)
+        if "participant" in table:
+            order = cells.get_indexer(pd.MultiIndex.from_frame(table[list(data.cells)]))
+            table = table.iloc[order.argsort(kind="stable")].reset_index(drop=True)
+            table.insert(data.cells.shape[1], "model", table.pop("model"))
+        gathered[name] = table
+    return gathered

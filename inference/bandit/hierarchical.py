@@ -1,7 +1,6 @@
-"""Bandit models fitted to everyone at once, with partial pooling."""
+"""A bandit model fitted to everyone at once, with partial pooling."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,99 +8,101 @@ import pandas as pd
 import xarray as xr
 
 from cuebandit.datasets.bandit import BanditData
-from cuebandit.inference.bandit.exact import Weighted
-from cuebandit.inference.bandit.fit import Fit, Settings, describe_cells
-from cuebandit.inference.bandit.gathering import by_model, gather
-from cuebandit.inference.bandit.nuts import CellPosterior
-from cuebandit.inference.common import CHAINS, Progress, generator, summarise_draws
+from cuebandit.inference.bandit.batches import Batch, group_cells
+from cuebandit.inference.bandit.describe import Described, Kept, describe
+from cuebandit.inference.bandit.fit import Fit, assemble
+from cuebandit.inference.bandit.posterior import Posterior
+from cuebandit.inference.bandit.settings import Settings
+from cuebandit.inference.common import CHAINS, DRAWS, generator, summarise_draws
+from cuebandit.inference.guide import GuidedPopulation
+from cuebandit.inference.parallel import in_threads
 from cuebandit.inference.population import (
     HIERARCHICAL,
     Mean,
     Pooled,
     PooledSampler,
-    describe,
+    describe_population,
     over_sample,
 )
-from cuebandit.inference.sampler import UNRELIABLE, diagnose
-from cuebandit.models.bandit.collapse import Collapsed, collapse
-from cuebandit.models.bandit.graphs import pack, pooled_model
+from cuebandit.inference.sampler import UNRELIABLE
+from cuebandit.models.bandit.graphs import pooled_model
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.history import histories
-from cuebandit.models.pooling import Population
+from cuebandit.models.bandit.history import histories, tasks
+from cuebandit.models.bandit.likelihood import pack, side_by_side
+from cuebandit.models.bandit.terms import arrange, one_hot
 
 
 @dataclass(frozen=True)
 class PooledFit:
     cells: Fit
     tables: dict[str, pd.DataFrame]
-    tree: xr.DataTree  # of the population
+    tree: xr.DataTree  # of the population's means
 
 
-def pool(
-    data: BanditData,
-    models: Sequence[Heuristic],
-    settings: Settings,
-    separate: Mapping[str, pd.DataFrame],
-    progress: Progress,
-) -> tuple[dict[str, Fit], dict[str, pd.DataFrame], dict[str, xr.DataTree]]:
-    """Estimates become the pooled ones. Models are still compared on each person's own data."""
-    population, pooled = Population(data.cells, data.traits), {}
-    trees: dict[str, xr.DataTree] = {}
-    for model in models:
-        progress(f"pooling {model.name}", 0)
-        pooled[model.name] = fit = fit_pooled(model, data, population, settings)
-        trees |= {model.name: fit.cells.tree, f"{model.name}-population": fit.tree}
-        progress(f"pooling {model.name}", 1)
-    fits = {name: fit.cells for name, fit in pooled.items()}
-    tables = {**separate, **gather(data, fits), "separate_parameters": separate["parameters"]}
-    tables["scores"] = separate["scores"].assign(agreement_pooled=tables["scores"]["agreement"])
-    for name in dict.fromkeys(name for fit in pooled.values() for name in fit.tables):
-        parts = {model: fit.tables[name] for model, fit in pooled.items() if name in fit.tables}
-        tables[name] = by_model(parts)
-    return fits, tables, trees
+def can_pool(model: Heuristic) -> bool:
+    return len(model.continuous) + len(model.discrete) > len(model.per_trial)
 
 
-def fit_pooled(
-    model: Heuristic, data: BanditData, population: Population, settings: Settings
-) -> PooledFit:
-    cells = [collapse(model, history) for history in histories(data, settings.untried)]
-    graph = pooled_model(model, pack(cells), population)
-    rng = generator(settings.seed, model.name, HIERARCHICAL)
-    pooled = PooledSampler(graph, population, model.continuous).fit(rng)
+def fit_pooled(model: Heuristic, data: BanditData, settings: Settings) -> PooledFit:
+    population, kept = GuidedPopulation(data.cells, data.traits), Kept.of(data, CHAINS * DRAWS)
+    terms = (arrange(model, own, kept.longest) for own in histories(data, settings.untried))
+    packs = [pack(own, own.count(one_hot(np.zeros_like(own.choice)))) for own in terms]
+    graph = pooled_model(model, side_by_side(model, packs), population)
+    sampler = PooledSampler(graph, population, model.continuous)
+    pooled = sampler.fit(generator(settings.seed, model.name, HIERARCHICAL))
+    needed = tasks(data, settings.untried)
 
-    means: dict[str, Mean] = {name: partial(pooled.mean, name) for name in model.continuous}
-    tables = {}
-    if model.discrete and not model.per_trial:
-        name, levels = model.discrete[0], max((cell.levels for cell in cells), key=len)
-        means = {name: lambda x: np.tensordot(levels, pooled.level_distribution(x), 1)} | means
-        tables["population_levels"] = _level_table(pooled, name, levels)
-    described, draws = describe(population, means, {})
-    found = zip(histories(data, settings.untried), cells, _posteriors(pooled, cells), strict=True)
+    def described(cells: np.ndarray) -> Described:
+        batch = Batch.for_model(model, data, needed[cells[0]], cells)
+        rng = generator(settings.seed, model.name, HIERARCHICAL, cells[0])
+        return describe(batch, _posterior(batch, pooled, kept.count), kept, False, rng)
+
+    parts = list(in_threads(described, group_cells(data, needed, model)))
+    nodes = {name: x.astype(np.float32) for name, x in pooled.draws.items() if name != "free"}
+    tables, means = _population(model, pooled, kept.longest)
     return PooledFit(
-        describe_cells(model, data, replace(settings, loo=False), found),
-        (described | tables if pooled.converged else {})
-        | {"pooling": pd.DataFrame([pooled.convergence])},
-        xr.DataTree.from_dict({"posterior": draws.assign_attrs(data.source.attrs)}),
+        assemble(model, data, kept, parts, nodes),
+        (tables if pooled.converged else {}) | {"pooling": pd.DataFrame([pooled.convergence])},
+        xr.DataTree.from_dict({"posterior": means.assign_attrs(data.source.attrs)}),
     )
 
 
-def _posteriors(pooled: Pooled, cells: list[Collapsed]) -> Iterator[CellPosterior]:
-    method = HIERARCHICAL if pooled.converged else UNRELIABLE
-    for index, cell in enumerate(cells):
-        draws, count = pooled.of_cell(index), pooled.draws["unit"].shape[-1]
-        level_prior = None
-        if "level_share" in pooled.draws:
-            level_prior = np.log(pooled.level_probability(index)[: len(cell.levels)])
-        diagnostics = {name: diagnose(x.reshape(CHAINS, -1)) for name, x in draws.items()}
-        sample = Weighted(draws, np.full(count, 1 / count), np.nan, np.nan)
-        yield CellPosterior(draws, sample, method, diagnostics, level_prior)
-
-
-def _level_table(pooled: Pooled, name: str, levels: np.ndarray) -> pd.DataFrame:
-    shares = over_sample(pooled.population, pooled.level_distribution)
-    return pd.DataFrame(
-        {**condition, "parameter": name, "parameter_value": float(level), **summarise_draws(share)}
-        for index, condition in pooled.population.conditions.iterrows()
-        for level, share in zip(levels, shares[:, index], strict=True)
-        if share.any()
+def _posterior(batch: Batch, pooled: Pooled, count: int) -> Posterior:
+    cells, levels = batch.cells, batch.terms.levels
+    with np.errstate(divide="ignore"):
+        logs = [np.log(pooled.level_probability(n, cells))[x] for n, x in levels.indices.items()]
+    return Posterior(
+        pooled.of_cells(cells),
+        count,
+        np.full(len(cells), HIERARCHICAL if pooled.converged else UNRELIABLE),
+        None,
+        np.ones(len(cells), bool),
+        stats=dict(pooled.stats) if cells[0] == 0 else {},  # one run, to be counted once
+        level_prior=np.sum(logs, axis=0).swapaxes(0, 1) if logs else None,
     )
+
+
+def _population(
+    model: Heuristic, pooled: Pooled, longest: int
+) -> tuple[dict[str, pd.DataFrame], xr.Dataset]:
+    means: dict[str, Mean] = {}
+    rows = []
+    for name, prior in model.discrete.items():
+        if prior.per_trial:
+            continue
+        levels, distribution = prior.levels(longest), partial(pooled.level_distribution, name)
+        means[name] = partial(_mean_level, levels, distribution)
+        shares = over_sample(pooled.population, distribution)
+        rows += [
+            {**condition, "parameter": name, "parameter_value": float(level), **summarise_draws(x)}
+            for index, condition in pooled.population.conditions.iterrows()
+            for level, x in zip(levels, shares[:, index], strict=True)
+            if x.any()
+        ]
+    means |= {name: partial(pooled.mean, name) for name in model.continuous}
+    tables, draws = describe_population(pooled.population, means, {})
+    return tables | {"population_levels": pd.DataFrame(rows)}, draws
+
+
+def _mean_level(levels: np.ndarray, distribution: Mean, covariates: np.ndarray) -> np.ndarray:
+    return np.tensordot(levels, distribution(covariates), 1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from cuebandit.inference.common import mean_interval
 from cuebandit.models.bandit import optimal
-from cuebandit.models.bandit.history import History
+from cuebandit.models.bandit.history import History, Task
 from cuebandit.models.bandit.rules import dominated
 
 CAUSES = ("exploring_too_long", "exploiting_too_early", "staying_with_failing", "plainly_worse")
@@ -20,10 +20,11 @@ def regret_by_cause(history: History, regret: np.ndarray) -> np.ndarray:
     """(cause, game), given each arm's regret (arm, row)."""
     chosen = (history.choice, np.arange(len(history.trial)))
     best_pulls = history.pulls[regret.argmin(axis=0), chosen[1]]
+    worse = dominated(history)[chosen]
     cause = np.select(
         [
-            dominated(history)[chosen] & history.last_choice[chosen] & ~history.last_reward,
-            dominated(history)[chosen],
+            worse & history.last_choice[chosen] & ~history.last_reward,
+            worse,
             history.pulls[chosen] < best_pulls,
         ],
         [2, 3, 0],
@@ -34,12 +35,12 @@ def regret_by_cause(history: History, regret: np.ndarray) -> np.ndarray:
     return by_game
 
 
-def shortfall_row(history: History, by_cause: np.ndarray) -> dict[str, Any]:
+def shortfall_row(task: Task, earned: np.ndarray, by_cause: np.ndarray) -> dict[str, Any]:
     """All in reward per game."""
     shortfall, lower, upper = mean_interval(by_cause.sum(axis=0))
     return {
-        "earned": history.rewarded.sum(axis=1).mean(),
-        "optimal": optimal.optimal_reward(history.task),
+        "earned": earned.mean(),
+        "optimal": optimal.optimal_reward(task),
         "shortfall": shortfall,
         "lower": lower,
         "upper": upper,

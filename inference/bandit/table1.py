@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from cuebandit.datasets.bandit import ENVIRONMENTS
-from cuebandit.inference.bandit.benchmark import OptimalPlay
+from cuebandit.inference.bandit.optimal_play import OptimalPlay
+from cuebandit.inference.parallel import in_threads
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.history import Task
 
@@ -21,21 +22,31 @@ PUBLISHED = {
 
 
 def table1(
-    models: Sequence[Heuristic], plays: Mapping[tuple[str, int], OptimalPlay], ours: pd.DataFrame
+    models: Sequence[Heuristic],
+    plays: Mapping[tuple[str, int], OptimalPlay],
+    ours: pd.DataFrame | None,
 ) -> pd.DataFrame:
     """`ours` is the estimate from all our games; the range is for 50, as the paper had."""
     fitted = {model.name: model for model in models}
-    rows = []
-    for (name, parameter), published in PUBLISHED.items():
-        if name not in fitted or parameter not in {*fitted[name].priors, *fitted[name].derived}:
-            continue
-        for (environment, horizon), value in zip(CONDITIONS, published, strict=True):
-            play = plays.get((environment, horizon))
-            if play and play.task == Task(horizon, 2, ENVIRONMENTS[environment], play.task.untried):
-                spread = play.estimates_from(fitted[name], GAMES)[parameter]
-                rows.append((name, parameter, environment, horizon, value, *spread))
+    wanted = [
+        (model, parameter, condition, value)
+        for (name, parameter), published in PUBLISHED.items()
+        if (model := fitted.get(name)) and len(model.continuous) == 1 and not model.learn
+        for condition, value in zip(CONDITIONS, published, strict=True)
+        if condition in plays and _as_published(plays[condition].task, *condition)
+    ]
+    ranges = in_threads(lambda row: plays[row[2]].estimates_from(row[0], GAMES), wanted)
+    rows = [
+        (model.name, parameter, *condition, value, *found[parameter])
+        for (model, parameter, condition, value), found in zip(wanted, ranges, strict=True)
+        if parameter in found
+    ]
     keys = ["model", "parameter", "environment", "horizon"]
     table = pd.DataFrame(rows, columns=[*keys, "paper", "median_50", "lower_50", "upper_50"])
-    if table.empty:
+    if table.empty or ours is None:
         return table
     return table.merge(ours[[*keys, "mean"]].rename(columns={"mean": "ours"}))
+
+
+def _as_published(task: Task, environment: str, horizon: int) -> bool:
+    return task == Task(horizon, 2, ENVIRONMENTS[environment], task.untried)

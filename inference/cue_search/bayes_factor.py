@@ -2,8 +2,7 @@
 
 import numpy as np
 from scipy import stats
-
-from cuebandit.inference.common import log_sum_exp
+from scipy.special import logsumexp
 
 SCALE = 0.707
 Student = stats.make_distribution(stats.t)  # unlike stats.t, its log tail never underflows
@@ -30,4 +29,4 @@ def log_bayes_factor(t: float, pairs: int) -> float:
     prior = stats.invgamma.logpdf(g, 0.5, scale=SCALE**2 / 2) + log_g
     with np.errstate(divide="ignore"):
         terms = two_sided + np.log(2) + Student(df=df + 1).logcdf(positive) + prior
-    return float(log_sum_exp(terms, 0) + np.log(step))
+    return float(logsumexp(terms, 0) + np.log(step))

@@ -12,7 +12,8 @@ from cuebandit.datasets.errors import InputError
 from cuebandit.inference.common import CHAINS, Progress, generator, summarise_draws
 from cuebandit.inference.cue_search import holdout
 from cuebandit.inference.cue_search.holdout import FITTED, first_half
-from cuebandit.inference.population import HIERARCHICAL, Pooled, PooledSampler, describe
+from cuebandit.inference.guide import GuidedPopulation
+from cuebandit.inference.population import HIERARCHICAL, Pooled, PooledSampler, describe_population
 from cuebandit.inference.sampler import UNRELIABLE, diagnose
 from cuebandit.inference.tables import cell_coords, stack
 from cuebandit.models.cue_search.measures import Measures
@@ -42,7 +43,7 @@ def fit(
     if len(whole.position) < MIN_TRIALS:
         raise InputError(f"--fit needs at least {MIN_TRIALS} trials from someone. Drop the option.")
     halves = Searches([own.isel(trial=slice(max(first_half(own), 1))) for own in whole.sequences])
-    population, priors = Population(data.cells, data.traits), free_priors(held, whole.cues)
+    population, priors = GuidedPopulation(data.cells, data.traits), free_priors(held, whole.cues)
     rng, predict = generator(seed, FITTED), holdout.Predictor(data, whole, priors, held, penalty)
 
     progress("fitting first halves", 0)
@@ -86,9 +87,9 @@ def estimates(
         f"prior[{cue}]": (searches.prior_index == i).any(0) for i, cue in enumerate(searches.cues)
     }
     method = HIERARCHICAL if pooled.converged else UNRELIABLE
-    draws, parts = np.full(pooled.draws["unit"].shape, np.nan, np.float32), []
+    draws, parts = np.full(pooled.draws["free"].shape, np.nan, np.float32), []
     for cell in range(len(data.cells)):
-        own = {n: x for n, x in pooled.of_cell(cell).items() if n not in has or has[n][cell]}
+        own = {n: x for n, x in pooled.of_cells(cell).items() if n not in has or has[n][cell]}
         draws[[names.index(name) for name in own], cell] = list(own.values())
         rows = (
             {"parameter": name, **summarise_draws(x), **diagnose(x.reshape(CHAINS, -1))}
@@ -97,7 +98,7 @@ def estimates(
         parts.append(pd.DataFrame(rows).assign(method=method))
     applies = {name: cells[population.first_cells] for name, cells in has.items()}
     means = {name: partial(pooled.mean, name) for name in names}
-    tables, overall = describe(population, means, applies)
+    tables, overall = describe_population(population, means, applies)
     tables = tables if pooled.converged else {}
     tables["parameters"] = stack(data.cells, parts).astype(dict.fromkeys(data.cells, str))
     for table in tables.values():

@@ -13,10 +13,10 @@ import pandas as pd
 import pytensor
 import pytensor.tensor as pt
 import xarray as xr
-from scipy.special import gammaln
+from scipy.special import gammaln, softmax
 
 from cuebandit.datasets.cue_search import CueData
-from cuebandit.inference.common import Progress, mean_interval, normalise
+from cuebandit.inference.common import Progress, mean_interval
 from cuebandit.inference.cue_search import scoring
 from cuebandit.inference.cue_search.summaries import CELL, name_of
 from cuebandit.inference.cue_search.tau import partial_tau
@@ -25,7 +25,7 @@ from cuebandit.models.cue_search.baselines import BASELINE, FLOOR
 from cuebandit.models.cue_search.graph import Learners
 from cuebandit.models.cue_search.measures import Measures
 from cuebandit.models.cue_search.parametric_graph import Searches, switched
-from cuebandit.models.priors import Beta
+from cuebandit.models.priors import Continuous
 from cuebandit.models.symbolic import UNCOMPILED
 
 FITTED, HABIT = "fitted", "repeat_last"
@@ -63,23 +63,23 @@ class Predictor:
         self,
         data: CueData,
         searches: Searches,
-        priors: Mapping[str, Beta],
+        priors: Mapping[str, Continuous],
         held: Mapping[str, float],
         penalty: float,
     ) -> None:
         self.data, self.searches, self.penalty = data, searches, penalty
-        unit, on = pt.matrix(), pt.vector()
-        values = {name: prior.stretch(unit[i]) for i, (name, prior) in enumerate(priors.items())}
+        free, on = pt.matrix(), pt.vector()
+        values = {name: prior.bounded(free[i]) for i, (name, prior) in enumerate(priors.items())}
         utility = searches.utility(switched(values, on), held)
         outputs = [utility, searches.log_probability(utility)]
-        self.function = pytensor.function([unit, on], outputs, mode=UNCOMPILED)
+        self.function = pytensor.function([free, on], outputs, mode=UNCOMPILED)
 
     def __call__(
         self, model: str, pooled: Pooled, on: np.ndarray, rng: np.random.Generator
     ) -> pd.DataFrame:
-        units, orders, total = pooled.draws["unit"], [], -np.inf
-        for i, draw in enumerate(np.linspace(0, units.shape[-1] - 1, POSTERIOR_DRAWS).astype(int)):
-            utility, log_probability = self.function(units[..., draw], on)
+        draws, orders, total = pooled.draws["free"], [], -np.inf
+        for i, draw in enumerate(np.linspace(0, draws.shape[-1] - 1, POSTERIOR_DRAWS).astype(int)):
+            utility, log_probability = self.function(draws[..., draw], on)
             total = np.logaddexp(total, log_probability)
             if i % (POSTERIOR_DRAWS // SAMPLES) == 0:
                 noisy = utility + rng.gumbel(size=utility.shape)
@@ -121,7 +121,7 @@ def _with_lapses(sequence: xr.Dataset, drawn: np.ndarray, name: str) -> np.ndarr
         return chance if name == "random" else np.zeros_like(chance)
     matches = ((drawn == observed[..., None]) | ~opened[..., None]).all(axis=1).mean(axis=-1)
     p = np.outer(1 - LAPSES, matches) + np.outer(LAPSES, np.exp(chance))
-    return np.log(normalise(np.log(p[:, : first_half(sequence)]).sum(axis=1)) @ p)
+    return np.log(softmax(np.log(p[:, : first_half(sequence)]).sum(axis=1)) @ p)
 
 
 def tables(data: CueData, trials: pd.DataFrame) -> dict[str, pd.DataFrame]:

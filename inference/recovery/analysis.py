@@ -12,10 +12,11 @@ from scipy.special import chdtrc
 from cuebandit.datasets.errors import InputError
 from cuebandit.datasets.source import Source
 from cuebandit.inference.bandit.analysis import describe_model
-from cuebandit.inference.bandit.fit import Settings
+from cuebandit.inference.bandit.settings import Settings
 from cuebandit.inference.common import Progress
 from cuebandit.inference.recovery.replication import RANKS, Replication
 from cuebandit.inference.result import Result, describe_run
+from cuebandit.inference.sampler import UNRELIABLE
 from cuebandit.inference.sweep import sweep
 from cuebandit.models.bandit.cohort import Design
 from cuebandit.models.bandit.heuristic import Heuristic
@@ -52,9 +53,14 @@ def analyse(
     estimates = estimates.reset_index(drop=True)
     estimates["participant"] = "simulated-" + estimates["participant"].astype(str)
 
+    estimates = estimates.reindex(columns=list(dict.fromkeys([*estimates, "parameter", "method"])))
+    sound = estimates[estimates["parameter"].notna() & (estimates["method"] != UNRELIABLE)]
+    if sound.empty:
+        raise InputError("No model has a parameter to recover. Add one with --models.")
+
     tables = {
         "designs": pd.DataFrame(_describe(name, design) for name, design in named.items()),
-        "recovery": recovery(estimates),
+        "recovery": recovery(sound),
         "estimates": estimates,
     }
     if len(ranked) > 1:
@@ -107,7 +113,7 @@ def recovery(estimates: pd.DataFrame) -> pd.DataFrame:
                 "rmse": np.sqrt(((rows["mean"] - true) ** 2).mean()),
                 "coverage": true.between(rows["lower"] - 1e-12, rows["upper"] + 1e-12).mean(),
                 "within_one_trial": (off <= 1).mean() if off.notna().any() else np.nan,
-                "calibration_p": uniformity(rows["rank"].to_numpy()),
+                "calibration_p": uniformity(rows["rank"].to_numpy(int)),
             }
         )
 
@@ -123,7 +129,8 @@ def _confusion(estimates: pd.DataFrame, ranked: list[str]) -> Iterator[dict[str,
     cells = estimates.drop_duplicates([*GROUP[:2], "participant", "environment", "horizon"])
     for (design, player), own in cells[cells["model"].isin(ranked)].groupby(GROUP[:2], sort=False):
         columns = {f"log_evidence_{name}": name for name in ranked}
-        evidence = own.groupby("participant")[list(columns)].sum().rename(columns=columns).round(6)
+        evidence = own.groupby("participant")[list(columns)].sum(skipna=False)
+        evidence = evidence.dropna().rename(columns=columns).round(6)
         best = evidence.eq(evidence.max(axis=1), axis=0)
         for name, share in best.div(best.sum(axis=1), axis=0).mean().items():
             beaten = (evidence[player] > evidence[name]).mean() if name != player else np.nan

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from cuebandit.datasets.bandit import BanditData
-from cuebandit.inference.bandit import predictive
-from cuebandit.inference.bandit.fit import Settings, posteriors, scores_only
+from cuebandit.inference.bandit.fit import Fit, fit_models, log_evidence
+from cuebandit.inference.bandit.settings import Settings
 from cuebandit.inference.common import TAILS, generator
 from cuebandit.models.bandit.cohort import Design, simulate_players
+from cuebandit.models.bandit.faults import fingerprint
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.selection import fingerprint
 from cuebandit.models.priors import AnyTrial
 
 RANKS = 100  # the truth's possible places among 99 draws
@@ -49,24 +49,31 @@ class Replication:
             participant=self.first_person + pd.factorize(data.cells["participant"])[0]
         )
         for model in self.rivals:
-            cells[f"log_evidence_{model.name}"] = scores_only(model, data, settings)["log_evidence"]
-        return cells.join(
-            pd.DataFrame(self._estimates(rows, data, settings, rng)).set_index("cell")
-        )
+            cells[f"log_evidence_{model.name}"] = log_evidence(model, data, settings)
+        fit = fit_models([player], data, settings)[player.name]
+        estimates = pd.DataFrame(self._estimates(rows, data, fit, rng))
+        return cells.join(estimates.set_index("cell")) if len(estimates) else cells
 
     def _estimates(
-        self, rows: pd.DataFrame, data: BanditData, settings: Settings, rng: np.random.Generator
+        self, rows: pd.DataFrame, data: BanditData, fit: Fit, rng: np.random.Generator
     ) -> Iterator[dict[str, Any]]:
         """Per-trial states are judged by their mean over trials."""
         model = self.player
-        columns = [f"true_{name}" for name in model.priors]
-        played = rows[rows["game"] == 1].groupby(list(data.cells))[columns].mean()
-        truths = played.loc[pd.MultiIndex.from_frame(data.cells)]
-        for index, (_, cell, posterior) in enumerate(posteriors(model, data, settings)):
-            draws = dict(posterior.draws)
-            if model.discrete:
-                levels = predictive.draw_back(model, cell, posterior.draws, rng)[0]
-                draws[model.discrete[0]] = cell.levels[levels].mean(axis=0)
+        names = [*model.continuous, *model.discrete]
+        played = (
+            rows[rows["game"] == 1].groupby(list(data.cells))[[f"true_{x}" for x in names]].mean()
+        )
+        truths = played.loc[pd.MultiIndex.from_frame(data.cells)] if names else played
+        posterior = {name: fit.tree["posterior"].dataset[name].values for name in names}
+        for index, (horizon, method) in enumerate(
+            fit.tables["scores"][["horizon", "method"]].values
+        ):
+            draws = {
+                name: (
+                    x[:, :, index, :horizon].mean(axis=-1) if x.ndim == 4 else x[:, :, index]
+                ).ravel()
+                for name, x in posterior.items()
+            }
             for name, values in draws.items():
                 true, (lower, upper) = (
                     truths[f"true_{name}"].iloc[index],
@@ -82,7 +89,7 @@ class Replication:
                     "upper": upper,
                     "rank": rank(true, values, rng),
                     "trials_off": abs(np.median(values) - true) if is_trial else np.nan,
-                    "method": posterior.method,
+                    "method": method,
                 }
 
 

@@ -2,12 +2,15 @@
 
 from cuebandit.models.bandit import (
     delta_softmax,
+    dual_rate,
     epsilon_decreasing,
     epsilon_greedy,
-    greedy_prior,
+    forgetting,
+    guess,
     knowledge_gradient,
     latent_state,
     optimal_lapse,
+    perseveration,
     pi_first,
     tau_switch,
     ucb_softmax,
@@ -16,7 +19,9 @@ from cuebandit.models.bandit import (
 )
 
 PAPER = (wsls, epsilon_greedy, epsilon_decreasing, pi_first, latent_state, tau_switch)
-RIVALS = (wsls_split, delta_softmax, ucb_softmax, knowledge_gradient, optimal_lapse, greedy_prior)
+RIVALS = (wsls_split, ucb_softmax, knowledge_gradient, optimal_lapse)
+LEARNERS = (delta_softmax, dual_rate, forgetting)
+BASELINES = (perseveration, guess)
 
-MODELS = {module.MODEL.name: module.MODEL for module in PAPER + RIVALS}
-DEFAULT_MODELS = tuple(module.MODEL.name for module in PAPER)
+MODELS = {module.MODEL.name: module.MODEL for module in PAPER + RIVALS + LEARNERS + BASELINES}
+PAPER_MODELS = tuple(module.MODEL.name for module in PAPER)

@@ -22,7 +22,7 @@ from cuebandit.models.bandit import MODELS, optimal
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.history import Task
 from cuebandit.models.bandit.play import as_rows, draw_parameters, play, policy_of
-from cuebandit.models.priors import Beta
+from cuebandit.models.priors import Continuous, Discrete
 
 KNOWN_PLAYERS: list[tuple[str, dict[str, float]]] = [
     ("tau_switch", {"tau": 2, "gamma": 0.95}),
@@ -31,10 +31,10 @@ KNOWN_PLAYERS: list[tuple[str, dict[str, float]]] = [
     ("tau_switch", {"tau": 8, "gamma": 0.9}),
     ("wsls", {"gamma": 0.9}),
     ("wsls", {"gamma": 0.7}),
-    ("epsilon_greedy", {"epsilon": 0.1}),
-    ("epsilon_greedy", {"epsilon": 0.3}),
-    ("epsilon_decreasing", {"epsilon0": 0.8}),
-    ("pi_first", {"pi": 3, "gamma": 0.92}),
+    ("epsilon_greedy", {"epsilon": 0.1, "untried": 0}),
+    ("epsilon_greedy", {"epsilon": 0.3, "untried": 0}),
+    ("epsilon_decreasing", {"epsilon0": 0.8, "untried": 0}),
+    ("pi_first", {"pi": 3, "gamma": 0.92, "untried": 0}),
 ]
 
 
@@ -63,9 +63,9 @@ class Design:
         """Per person."""
         return self.games * len(self.environments) * sum(set(self.horizons))
 
-    def tasks(self, untried: float = 0.0) -> list[tuple[str, Task]]:
+    def tasks(self, untried: float | None = None) -> list[tuple[str, Task]]:
         return [
-            (name, Task(horizon, self.arms, shape, untried))
+            (name, Task(horizon, self.arms, shape, untried or 0.0))
             for name, shape in self.environments.items()
             for horizon in sorted(set(self.horizons))
         ]
@@ -80,14 +80,15 @@ def simulate_players(
     players: Sequence[tuple[Heuristic, Mapping[str, Any]]],
     design: Design,
     seed: int = 0,
-    untried: float = 0.0,
+    untried: float | None = None,
 ) -> pd.DataFrame:
     """Parameters that aren't given are drawn from the prior, per cell, and kept as `true_*`."""
     rng, cells = np.random.default_rng(seed), []
     for person, (model, given) in zip(simulated_ids(len(players)), players, strict=True):
+        model = model.for_arms(design.arms)
         for environment, task in design.tasks(untried):
             _check(model, given, task)
-            parameters = draw_parameters(model, task.horizon, rng) | dict(given)
+            parameters = draw_parameters(model, task.horizon, rng) | model.held | dict(given)
             history = play(policy_of(model, parameters), task, design.games, rng)
             truth = {
                 f"true_{name}": np.asarray(value)[history.trial - 1] if np.ndim(value) else value
@@ -105,9 +106,9 @@ def _check(model: Heuristic, given: Mapping[str, Any], task: Task) -> None:
     for name, value in given.items():
         require_one_of(f"parameter of {model.name}", name, model.priors)
         prior = model.priors[name]
-        if isinstance(prior, Beta):
+        if isinstance(prior, Continuous):
             require_between(name, value, prior.lower, prior.upper)
-        elif (
+        elif isinstance(prior, Discrete) and (
             np.shape(value) != ((task.horizon,) if prior.per_trial else ())
             or not np.isin(value, prior.levels(task.horizon)).all()
         ):

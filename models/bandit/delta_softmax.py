@@ -1,31 +1,13 @@
 """Reinforcement learning by the delta rule, with softmax choice (Sutton & Barto 1998)."""
 
-import pytensor.tensor as pt
-
-from cuebandit.models.bandit.heuristic import Features, Heuristic
-from cuebandit.models.bandit.history import History
-from cuebandit.models.bandit.rules import INVERSE_TEMPERATURE, STICKINESS, softmax
+from cuebandit.models.bandit.heuristic import Heuristic
+from cuebandit.models.bandit.rules import INVERSE_TEMPERATURE, STICKINESS, by_value, last_arm
 from cuebandit.models.priors import Uniform
-from cuebandit.models.symbolic import Tensor
-
-MAX_HORIZON = 500  # the work grows with its square
+from cuebandit.models.symbolic import Tensor, Values
 
 
-def features(history: History) -> Features:
-    return {"outcomes": history.outcomes, "last_choice": history.last_choice}
-
-
-def probability(
-    learning_rate: Tensor,
-    inverse_temperature: Tensor,
-    stickiness: Tensor,
-    outcomes: Tensor,
-    last_choice: Tensor,
-) -> Tensor:
-    # Q ← Q + rate × (reward − Q) from Q = ½, unrolled so that no loop over trials is needed.
-    lag = pt.shape_padright(pt.arange(outcomes.shape[0]), outcomes.ndim - 1)
-    value = 0.5 + (learning_rate / 2 * (1 - learning_rate) ** lag * outcomes).sum(axis=0)
-    return softmax(inverse_temperature * value + stickiness * last_choice)
+def learn(value: Tensor, chosen: Tensor, reward: Tensor, learning_rate: Tensor) -> Values:
+    return {"value": value + chosen * learning_rate * (reward - value)}
 
 
 MODEL = Heuristic(
@@ -38,9 +20,8 @@ MODEL = Heuristic(
         "inverse_temperature": INVERSE_TEMPERATURE,
         "stickiness": STICKINESS,
     },
-    features=features,
-    probability=probability,
-    obstacle=lambda task: (
-        f"its limit is {MAX_HORIZON} trials a game" if task.horizon > MAX_HORIZON else None
-    ),
+    features=last_arm,
+    start={"value": 0.5},
+    learn=learn,
+    probability=by_value,
 )

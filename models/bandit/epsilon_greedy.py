@@ -1,27 +1,24 @@
 """ε-greedy (Lee, Zhang, Munro & Steyvers 2011, section 3.2)."""
 
-from cuebandit.models.bandit.heuristic import Features, Heuristic
-from cuebandit.models.bandit.history import History
-from cuebandit.models.bandit.rules import best, lapse
+from cuebandit.models.bandit.heuristic import Heuristic
+from cuebandit.models.bandit.rules import UNTRIED, greedy, lapse, standings
 from cuebandit.models.priors import Uniform
 from cuebandit.models.symbolic import Tensor
 
 
-def features(history: History) -> Features:
-    return {"greedy": best(history.rates)}
-
-
-def probability(epsilon: Tensor, greedy: Tensor) -> Tensor:
-    return lapse(greedy, epsilon)
+def probability(epsilon: Tensor, target: Tensor) -> Tensor:
+    return lapse(target, epsilon)
 
 
 MODEL = Heuristic(
     name="epsilon_greedy",
     label="ε-greedy",
-    description="Takes the arm with the best success rate, but picks at random with probability "
-    "epsilon. p_best is the resulting probability of the best arm.",
-    priors={"epsilon": Uniform(0, 1)},
-    features=features,
+    description="Takes the arm with the best success rate, counting an untried arm's as untried, "
+    "but picks at random with probability epsilon. p_best is the resulting probability of the "
+    "best arm.",
+    priors={"untried": UNTRIED, "epsilon": Uniform(0, 1)},
+    features=standings,
+    target=greedy,
     probability=probability,
     derived={"p_best": lambda epsilon, arms: 1 - epsilon + epsilon / arms},
 )

@@ -1,131 +1,140 @@
-"""A heuristic as a PyMC model: with a node per trial, collapsed and marginalised, or pooled."""
+"""A heuristic as a PyMC model with observed choices, in two forms that have one posterior.
 
-from collections.abc import Mapping, Sequence
+The per-trial form is as it would be written in WinBUGS. The collapsed form, which is the one that
+is fitted, observes counts of choices and has its discrete parameters summed out.
+"""
+
+from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pytensor.gradient import disconnected_grad
 
 from cuebandit.datasets.bandit import BanditData
-from cuebandit.models.bandit.collapse import Collapsed
-from cuebandit.models.bandit.heuristic import Heuristic
+from cuebandit.models.bandit import likelihood
+from cuebandit.models.bandit.heuristic import Features, Heuristic
 from cuebandit.models.bandit.history import histories
+from cuebandit.models.bandit.levels import IMPOSSIBLE, Axis
+from cuebandit.models.bandit.likelihood import COUNTS, LEVEL_PRIOR, STATE_PRIOR
+from cuebandit.models.bandit.terms import by_step, features_of
 from cuebandit.models.pooling import Population
-from cuebandit.models.symbolic import Tensor, call
+from cuebandit.models.priors import level_node
+from cuebandit.models.symbolic import Tensor, Values
 
-IMPOSSIBLE = -1e30  # a log probability that, unlike −inf, has a gradient
 
-
-def per_trial_model(model: Heuristic, data: BanditData, untried: float = 0.0) -> pm.Model:
-    """The graph as it would be written in WinBUGS: discrete nodes, and a choice per trial."""
+def per_trial_model(
+    model: Heuristic,
+    data: BanditData,
+    untried: float | None = None,
+    population: Population | None = None,
+) -> pm.Model:
     cell, trial = data.trials["cell"].values, data.trials["trial"].values
     horizon = data.cells["horizon"].to_numpy()
-    coords = {
-        "cell": data.cell_labels,
-        "trial": np.arange(1, horizon.max() + 1),
-        "arm": data.arms,
-        "row": np.arange(len(cell)),
-    }
-    by_cell = [model.features(history) for history in histories(data, untried)]
-    with pm.Model(coords=coords) as graph:
-        values = {}
-        for name in by_cell[0]:
-            lead = np.max([features[name].shape for features in by_cell], axis=0)[:-1]
-            joined = np.concatenate(
-                [_pad(f[name], (*lead, f[name].shape[-1])) for f in by_cell], -1
-            )
-            dims = (*(f"{name}_{axis}" for axis in range(len(lead) - 1)), "arm", "row")
-            values[name] = pm.Data(f"{name}_data", joined, dims=dims[-joined.ndim :])
-        for name, prior in model.continuous.items():
-            values[name] = prior.node(name, ("cell",))[cell]
-        if model.discrete:
-            name, discrete = model.discrete
-            node = discrete.node(name, horizon)
-            values[name] = node[cell, trial - 1] if discrete.per_trial else node[cell]
-        p = model.expression(values).T
+    coords = {"cell": data.cell_labels, "trial": np.arange(1, horizon.max() + 1), "arm": data.arms}
+    features = _joined([features_of(model, history) for history in histories(data, untried)])
+    with pm.Model(coords=coords | {"row": np.arange(len(cell))}) as graph:
+        nodes = _nodes(model, horizon, population)
+        data_nodes = {
+            name: pm.Data(f"{name}_data", x, dims=(*[None] * x.ndim, "arm", "row")[-x.ndim :])
+            for name, x in features.items()
+        }
+        if model.learn:
+            p = _scanned(model, data_nodes, nodes, data)
+        else:
+            by_row = {n: x[cell, trial - 1] if x.ndim == 2 else x[cell] for n, x in nodes.items()}
+            p = model.choose(model.completed(data_nodes | by_row, 1))
+        p = pt.broadcast_to(p, (len(data.arms), len(cell))).T
         pm.Categorical("choice", p=p, observed=data.trials["choice"].values, dims="row")
     return graph
 
 
-def pack(cells: Sequence[Collapsed]) -> dict[str, np.ndarray]:
-    """Cells side by side: terms (..., cell, term), counts (level, block, cell, term), and each
-    level's log prior (level, 1, cell). Padding has no counts and no prior mass."""
-    shape = np.max([cell.counts.shape for cell in cells], axis=0)
-    packed = {
-        "counts": np.stack([_pad(cell.counts, shape) for cell in cells], axis=2).swapaxes(0, 1),
-        "log_prior": np.full((shape[1], 1, len(cells)), IMPOSSIBLE),
-    }
-    for index, cell in enumerate(cells):
-        packed["log_prior"][: len(cell.levels), 0, index] = -np.log(len(cell.levels))
-    for name in cells[0].terms:
-        lead = np.max([cell.terms[name].shape for cell in cells], axis=0)[:-1]
-        # Spare terms repeat a real one, so that their probability is defined.
-        terms = [np.take(cell.terms[name], np.arange(shape[2]), -1, mode="clip") for cell in cells]
-        packed[f"{name}_data"] = np.stack([_pad(t, (*lead, shape[2])) for t in terms], axis=-2)
-    return packed
+def _nodes(model: Heuristic, horizon: np.ndarray, population: Population | None) -> Values:
+    if population is None:
+        nodes = {name: prior.node(name, dims=("cell",)) for name, prior in model.continuous.items()}
+    else:
+        pooled = population.continuous(model.continuous, {})
+        nodes = {name: pm.Deterministic(name, x, dims="cell") for name, x in pooled.items()}
+    for name, prior in model.discrete.items():
+        if population is None or prior.per_trial:
+            nodes[name] = prior.node(name, horizon)
+        else:
+            chances = population.ordinal(name, allowed_levels(model, name, horizon))
+            nodes[name] = level_node(name, prior.levels(horizon.max()), chances.T)
+    return nodes
 
 
-def collapsed_model(model: Heuristic, packed: Mapping[str, np.ndarray]) -> pm.Model:
-    """The same posterior for the continuous parameters, from counts alone.
-
-    Its data can be swapped for another pack with the same number of cells.
-    """
-    cells = packed["counts"].shape[2]
-    with pm.Model(coords={"cell": np.arange(cells)}) as graph:
-        data = {
-            name: pt.specify_shape(pm.Data(name, x), _known_shape(name, x.shape, cells))
-            for name, x in packed.items()
-        }
-        parameters = {name: prior.node(name, ("cell",)) for name, prior in model.continuous.items()}
-        by_level = log_likelihood_by_level(model, parameters, data)
-        pm.Potential("choices", marginalise(model, by_level, data["log_prior"]))
-    return graph
+def _scanned(model: Heuristic, features: Values, nodes: Values, data: BanditData) -> Tensor:
+    game, cell = data.game_of_row, data.trials["cell"].values
+    step, rows = by_step(game)
+    inputs = {name: pt.moveaxis(x[..., rows], -2, 0) for name, x in features.items()}
+    by_game = model.completed({n: x[cell[rows[0]]].astype(float) for n, x in nodes.items()}, 1)
+    p = likelihood.over_trials(model, inputs, by_game, lambda v: {"p": model.choose(v)})["p"]
+    return p[step, :, game].T
 
 
-def pooled_model(
-    model: Heuristic, packed: Mapping[str, np.ndarray], population: Population
-) -> pm.Model:
-    """The collapsed graph under a population's priors. Per-trial states are not pooled."""
+def _joined(cells: list[Features]) -> Features:
+    def joined(arrays: list[np.ndarray]) -> np.ndarray:
+        shape = np.array([x.shape for x in arrays]).max(axis=0)
+        widths = ([*((0, n) for n in (shape - x.shape)[:-1]), (0, 0)] for x in arrays)
+        return np.concatenate(list(map(np.pad, arrays, widths)), -1).astype(float)
+
+    return {name: joined([cell[name] for cell in cells]) for name in cells[0]}
+
+
+def allowed_levels(model: Heuristic, name: str, horizon: np.ndarray) -> np.ndarray:
+    """(level, cell): those that each cell's horizon allows."""
+    axes = [Axis({name: model.discrete[name]}, own, horizon.max()) for own in horizon]
+    return np.transpose([axis.log_prior > IMPOSSIBLE for axis in axes])
+
+
+def collapsed_model(model: Heuristic, packed: Values, shape: Any) -> pm.Model:
+    """Its parameters have this `shape`, (cell, point). Each point is a separate copy of the model,
+    so one call gives the log probability at many. `packed` may be tensors."""
     with pm.Model() as graph:
-        by_level = log_likelihood_by_level(
-            model, population.continuous(model.continuous, {}), packed
-        )
-        log_prior = packed["log_prior"]
-        if model.discrete and not model.per_trial:
-            allowed = log_prior[:, 0] > IMPOSSIBLE
-            log_prior = pt.log(population.ordinal(allowed) + ~allowed) + IMPOSSIBLE * ~allowed
-            log_prior = log_prior[:, None]
-        pm.Potential("choices", marginalise(model, by_level, log_prior))
+        priors = model.continuous.items()
+        nodes = {name: pt.specify_shape(p.node(name, shape=shape), shape) for name, p in priors}
+        _observe(model, {name: _data(name, x) for name, x in packed.items()}, nodes)
     return graph
 
 
-def log_likelihood_by_level(
-    model: Heuristic, parameters: Mapping[str, Tensor], packed: Mapping[str, Tensor]
-) -> Tensor:
-    """(level, block, cell)"""
-    values = {name.removesuffix("_data"): pt.as_tensor(x) for name, x in packed.items()}
-    values |= {name: value[:, None] for name, value in parameters.items()}
-    chosen = call(model.probability, values)[0]
-    return (packed["counts"] * pt.log(chosen + 1e-300)).sum(axis=-1)
+def pooled_model(model: Heuristic, packed: Values, population: Population) -> pm.Model:
+    """The collapsed form under a population's priors. Per-trial states are not pooled."""
+    horizon = population.cells["horizon"].to_numpy()
+    pooled = {name: prior for name, prior in model.discrete.items() if not prior.per_trial}
+    with pm.Model() as graph:
+        nodes = {n: x[:, None] for n, x in population.continuous(model.continuous, {}).items()}
+        log_prior = pt.zeros((1, 1))
+        for name, index in Axis(pooled, horizon.max(), horizon.max()).indices.items():
+            allowed = allowed_levels(model, name, horizon)
+            logs = pt.log(population.ordinal(name, allowed) + ~allowed) + IMPOSSIBLE * ~allowed
+            log_prior += logs[index]
+        data = {name: pt.as_tensor(x) for name, x in packed.items()}
+        _observe(model, data | {LEVEL_PRIOR: log_prior.T[..., None]}, nodes)
+    return graph
 
 
-def marginalise(model: Heuristic, by_level: Tensor, log_prior: Tensor) -> Tensor:
-    if not model.discrete:
-        return by_level.sum()
-    joint = by_level + log_prior
-    # The shift cancels, so its gradient need not be compiled.
-    peak = disconnected_grad(joint.max(axis=0))
-    return (peak + pt.log(pt.exp(joint - peak).sum(axis=0))).sum()
+def _data(name: str, array: Any) -> Tensor:
+    """An array becomes data that can be swapped for another of any size."""
+    if not isinstance(array, np.ndarray):
+        return array
+    return pm.Data(f"{name} data", array, shape=[1 if n == 1 else None for n in array.shape])
 
 
-def _known_shape(name: str, shape: tuple[int, ...], cells: int) -> tuple[int | None, ...]:
-    if name == "log_prior":
-        return (None, 1, cells)
-    return (*(None for _ in shape[:-2]), cells, None)
+def _observe(model: Heuristic, data: Values, nodes: Values) -> None:
+    counts, level_prior = data[COUNTS], data[LEVEL_PRIOR]
 
+    def logp(observed: Tensor, _: Tensor, level_prior: Tensor, *parameters: Tensor) -> Tensor:
+        values = {**data, COUNTS: observed, **dict(zip(nodes, parameters, strict=True))}
+        by_level = likelihood.by_level(model, values)
+        return likelihood.marginal(by_level, data[STATE_PRIOR], level_prior)
 
-def _pad(array: np.ndarray, shape: Sequence[int] | np.ndarray) -> np.ndarray:
-    padded = np.zeros(shape)
-    padded[tuple(map(slice, array.shape))] = array
-    return padded
+    axes = f"({','.join('abcdef'[: counts.ndim])})"
+    pm.CustomDist(
+        "choice",
+        counts,  # gives the node its shape
+        level_prior,
+        *nodes.values(),
+        logp=logp,
+        signature=f"{axes},(g,h,i){',(j,k)' * len(nodes)}->{axes}",
+        observed=counts,
+    )

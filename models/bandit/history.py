@@ -14,7 +14,7 @@ class Task:
     horizon: int
     arms: int = 2
     environment: BetaShape | None = None
-    untried: float = 0.0  # the success rate that an untried arm is taken to have
+    untried: float = 0.0  # the success rate that `Tally.rates` gives an untried arm
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ class Tally:
     @property
     def pulls(self) -> np.ndarray:
         return self.successes + self.failures
+
+    @property
+    def arm(self) -> np.ndarray:
+        """Each arm's own number, from 0."""
+        return np.broadcast_to(np.arange(self.task.arms)[:, None], self.successes.shape)
 
     @property
     def rates(self) -> np.ndarray:
@@ -72,6 +77,12 @@ class History(Tally):
         """The arm that was then chosen. For scoring: a model's features must not read it."""
         return self.chosen[:, self.game, self.trial - 1].argmax(axis=0)
 
+    @property
+    def outcome(self) -> dict[str, np.ndarray]:
+        """What the trial then taught. For `learn` alone."""
+        now = (self.game, self.trial - 1)
+        return {"chosen": self.chosen[:, *now], "reward": self.rewarded[now]}
+
     @cached_property
     def _last_answered(self) -> np.ndarray:
         numbers = np.arange(1, self.rewarded.shape[1] + 1)
@@ -100,22 +111,29 @@ class History(Tally):
         return by_pull[np.arange(self.task.arms)[:, None], self.game, wanted] * (wanted >= 0)
 
 
-def tasks(data: BanditData, untried: float = 0.0) -> list[Task]:
+def tasks(data: BanditData, untried: float | None = None) -> list[Task]:
     return [
-        Task(int(horizon), len(data.arms), data.environments.get(environment), untried)
+        Task(int(horizon), len(data.arms), data.environments.get(environment), untried or 0.0)
         for environment, horizon in zip(
             data.cells["environment"], data.cells["horizon"], strict=True
         )
     ]
 
 
-def histories(data: BanditData, untried: float = 0.0) -> Iterator[History]:
-    """The history before each answered trial, cell by cell."""
-    columns = [data.trials[name].values for name in ("game_number", "trial", "choice", "reward")]
+def history_of(data: BanditData, task: Task, rows: np.ndarray | slice) -> History:
+    """The history before each of these answered trials, which make up whole games."""
+    trial, choice, reward = (
+        data.trials[name].values[rows] for name in ("trial", "choice", "reward")
+    )
+    trial, game = trial.astype(int), np.cumsum(np.diff(data.game_of_row[rows], prepend=-1) != 0) - 1
+    chosen = np.zeros((task.arms, game[-1] + 1, task.horizon), bool)
+    rewarded = np.zeros(chosen.shape[1:], bool)
+    chosen[choice, game, trial - 1] = True
+    rewarded[game, trial - 1] = reward
+    return History.before(task, chosen, rewarded, game, trial)
+
+
+def histories(data: BanditData, untried: float | None = None) -> Iterator[History]:
+    """Cell by cell."""
     for task, rows in zip(tasks(data, untried), data.cell_rows(), strict=True):
-        game, trial, choice, reward = (column[rows].astype(np.int64) for column in columns)
-        chosen = np.zeros((task.arms, game[-1] + 1, task.horizon), bool)
-        rewarded = np.zeros(chosen.shape[1:], bool)
-        chosen[choice, game, trial - 1] = True
-        rewarded[game, trial - 1] = reward
-        yield History.before(task, chosen, rewarded, game, trial)
+        yield history_of(data, task, rows)

@@ -16,7 +16,7 @@ def features(tally: Tally) -> Features:
     rival = np.where(mean == first, second, first)
     after_win, after_loss = (np.maximum((a + won) / (a + b + 1), rival) for won in (1, 0))
     best_afterwards = mean * after_win + (1 - mean) * after_loss
-    return {"greedy": best(mean + (tally.task.horizon - tally.trial) * best_afterwards)}
+    return {"target": best(mean + (tally.task.horizon - tally.trial) * best_afterwards)}
 
 
 MODEL = Heuristic(

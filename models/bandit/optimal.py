@@ -11,6 +11,7 @@ from cuebandit.models.bandit.history import Tally, Task
 from cuebandit.models.bandit.rules import TIE, best
 
 MAX_STATES = 5_000_000  # 100 trials at two arms, 21 at four, 11 at eight
+STATES_AT_A_TIME = 500
 
 
 def obstacle(task: Task) -> str | None:
@@ -57,15 +58,22 @@ def expected_total(
     """The expected sum over a game of a payoff (arm, row), under each of several policies
     (arm, row, policy) that read only counts and the trial."""
     later = None
-    for pulls, counts in states.backwards(task.horizon, task.arms):
-        tally = Tally(task, np.full(counts.shape[1], pulls + 1), *np.split(counts, 2))
-        worth = payoff(tally)[..., None]
-        if later is not None:
-            successors = states.locate(counts)[1] - states.count(pulls, task.arms)
-            after_win, after_loss = np.split(later[successors], 2)
-            win = _win_chance(counts, task.environment)[..., None]
-            worth = worth + win * after_win + (1 - win) * after_loss
-        later = (policies(tally) * worth).sum(axis=0)
+    for pulls, level in states.backwards(task.horizon, task.arms):
+        totals = None
+        for start in range(0, level.shape[1], STATES_AT_A_TIME):
+            counts = level[:, start : start + STATES_AT_A_TIME]
+            tally = Tally(task, np.full(counts.shape[1], pulls + 1), *np.split(counts, 2))
+            chances = policies(tally)
+            worth = payoff(tally).astype(chances.dtype)[..., None]
+            if later is not None:
+                successors = states.locate(counts)[1] - states.count(pulls, task.arms)
+                after_win, after_loss = np.split(later[successors], 2)
+                win = _win_chance(counts, task.environment).astype(chances.dtype)[..., None]
+                worth = worth + after_loss + win * (after_win - after_loss)
+            if totals is None:
+                totals = np.empty((level.shape[1], chances.shape[-1]), chances.dtype)
+            totals[start : start + STATES_AT_A_TIME] = (chances * worth).sum(axis=0)
+        later = totals
     assert later is not None
     return later[0]
 

@@ -9,7 +9,7 @@ from cuebandit.models.priors import Uniform
 
 
 def features(tally: Tally) -> Features:
-    return {"greedy": best(optimal.action_values(tally))}
+    return {"target": best(optimal.action_values(tally))}
 
 
 MODEL = Heuristic(

@@ -3,8 +3,8 @@
 import numpy as np
 import pytensor.tensor as pt
 
-from cuebandit.models.bandit.history import Tally
-from cuebandit.models.priors import Beta
+from cuebandit.models.bandit.history import History, Tally
+from cuebandit.models.priors import Beta, OneOf
 from cuebandit.models.symbolic import Tensor
 
 # Far above rounding error in sums of rewards, far below any difference that matters.
@@ -12,6 +12,8 @@ TIE = 1e-10
 
 INVERSE_TEMPERATURE = Beta(1, 4, 0, 50)
 STICKINESS = Beta(6, 6, -10, 10)
+# The likelihood is a step function of an untried arm's worth, so it has no gradient to follow.
+UNTRIED = OneOf(tuple(step / 20 for step in range(21)))
 
 
 def evenly(among: Tensor) -> Tensor:
@@ -35,7 +37,35 @@ def execute(target: Tensor, gamma: Tensor) -> Tensor:
 
 
 def softmax(utility: Tensor) -> Tensor:
-    return evenly(pt.exp(utility - utility[0]))
+    return pt.special.softmax(utility, axis=0)
+
+
+def last_arm(history: History) -> dict[str, np.ndarray]:
+    return {"last_choice": history.last_choice}
+
+
+def by_value(
+    value: Tensor, last_choice: Tensor, inverse_temperature: Tensor, stickiness: Tensor
+) -> Tensor:
+    """Softmax choice, with a pull towards the last arm taken."""
+    return softmax(inverse_temperature * value + stickiness * last_choice)
+
+
+def standings(tally: Tally) -> dict[str, np.ndarray]:
+    """All that greedy choice needs of the success rates, so that many trials look alike."""
+    tried = tally.pulls > 0
+    rates = np.where(tried, tally.rates, -1)
+    top = rates.max(axis=0)
+    return {
+        "tried": tried,
+        "leading": rates >= top - TIE,
+        "top": np.where(tried.all(axis=0), 1, top),
+    }
+
+
+def greedy(untried: Tensor, tried: Tensor, leading: Tensor, top: Tensor) -> Tensor:
+    """The arms with the best success rate, counting an untried arm's as `untried`."""
+    return best(pt.where(tried, pt.where(leading, top, -np.inf), untried))
 
 
 def stay_or_shift(stay: Tensor, last_choice: Tensor) -> Tensor:

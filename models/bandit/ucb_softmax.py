@@ -4,7 +4,7 @@ import numpy as np
 
 from cuebandit.models.bandit.heuristic import Features, Heuristic
 from cuebandit.models.bandit.history import History
-from cuebandit.models.bandit.rules import INVERSE_TEMPERATURE, STICKINESS, softmax
+from cuebandit.models.bandit.rules import INVERSE_TEMPERATURE, STICKINESS, by_value
 from cuebandit.models.priors import Beta
 from cuebandit.models.symbolic import Tensor
 
@@ -24,7 +24,7 @@ def probability(
     sd: Tensor,
     last_choice: Tensor,
 ) -> Tensor:
-    return softmax(inverse_temperature * (mean + bonus * sd) + stickiness * last_choice)
+    return by_value(mean + bonus * sd, last_choice, inverse_temperature, stickiness)
 
 
 MODEL = Heuristic(

@@ -18,8 +18,8 @@ def _conditions(result: Result, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return dict(list(view.by_condition(result, table).items())[: style.MAX_PANELS])
 
 
-def _people_rows(result: Result) -> tuple[pd.Index, list[str], float]:
-    people = pd.Index(result.participants["participant"])
+def _people_rows(table: pd.DataFrame) -> tuple[pd.Index, list[str], float]:
+    people = pd.Index(table["participant"].unique())
     if len(people) > LABELLED_PEOPLE:
         return people, [], 2.2
     return people, list(people), style.rows_height(len(people) + 1)
@@ -27,7 +27,7 @@ def _people_rows(result: Result) -> tuple[pd.Index, list[str], float]:
 
 def exploiting(result: Result, model: str) -> Figure:
     conditions = _conditions(result, view.of_model(result.exploiting, model))
-    people, names, height = _people_rows(result)
+    people, names, height = _people_rows(result.participants)
     y = "Participant" if names else "Participants, most exploiting first"
     figure, axes = style.panels(list(conditions), "Trial", y, height, sharey=True)
     optimal = result.tables.get("optimal_exploiting", result.exploiting[:0])
@@ -85,9 +85,9 @@ def agreement_with_optimal(result: Result, scores: pd.DataFrame) -> Figure:
     return figure
 
 
-def by_person(result: Result, column: str, label: str) -> Figure:
+def by_person(result: Result, column: str, label: str, models: list[str]) -> Figure:
     """People × models, with each person's best marked."""
-    rows = result.comparison[result.comparison["ranked"]]
+    rows = result.comparison[result.comparison["model"].isin(models)]
     grid = rows.pivot_table(column, "participant", "model", sort=False)
     if len(grid) > style.MAX_LABELLED_ROWS:
         grid = grid.iloc[np.argsort(grid.to_numpy().argmax(axis=1), kind="stable")]
@@ -96,7 +96,11 @@ def by_person(result: Result, column: str, label: str) -> Figure:
     image = axis.imshow(
         grid, style.SHADES, aspect="auto", interpolation="none", vmin=low, vmax=high
     )
-    best = grid.to_numpy().argmax(axis=1)
+    people = result.participants.set_index("participant").loc[grid.index]
+    names = people["best_model"].where(people["misfit"] == "")
+    best = grid.columns.get_indexer(
+        names if column == "probability" else people["best_by_agreement"]
+    )
     if len(grid) <= ANNOTATED_ROWS:
         for (row, model), value in np.ndenumerate(grid):
             axis.text(
@@ -105,7 +109,15 @@ def by_person(result: Result, column: str, label: str) -> Figure:
                 color="white" if value > low + 0.55 * (high - low) else "black", in_layout=False,
             )  # fmt: skip
     if len(grid) <= style.MAX_LABELLED_ROWS:
-        axis.plot(best - 0.42, range(len(grid)), ">", color="white", mec="black", mew=0.6, ms=5)
+        axis.plot(
+            np.where(best < 0, np.nan, best - 0.42),
+            range(len(grid)),
+            ">",
+            color="white",
+            mec="black",
+            mew=0.6,
+            ms=5,
+        )
     slanted = {"rotation": 30, "ha": "right"} if grid.shape[1] > 6 else {}
     axis.set_xticks(range(grid.shape[1]), [view.label(result, m) for m in grid], **slanted)
     style.label_rows(axis, list(grid.index))
@@ -114,7 +126,8 @@ def by_person(result: Result, column: str, label: str) -> Figure:
 
 
 def switch_points(result: Result) -> Figure:
-    conditions, (people, names, height) = _conditions(result, result.switch), _people_rows(result)
+    table = result.switch[result.switch["verdict"] != "poor fit"]
+    conditions, (people, names, height) = _conditions(result, table), _people_rows(table)
     y = "Participant" if names else "Participants, by τ"
     x = "First trial of exploiting, τ"
     figure, axes = style.panels(list(conditions), x, y, height + 0.1, sharey=True)
@@ -134,7 +147,7 @@ def own_switch_points(result: Result) -> Figure:
     _switch_rows(axis, rows, np.arange(len(rows)), small=False)
     style.label_rows(axis, list(conditions))
     style.legend(figure)
-    return figure
+    return style.pinned(figure)
 
 
 def _switch_rows(axis: style.Axes, rows: pd.DataFrame, place: np.ndarray, small: bool) -> None:
@@ -145,14 +158,7 @@ def _switch_rows(axis: style.Axes, rows: pd.DataFrame, place: np.ndarray, small:
         pad = 0.005 * rows["horizon"].max()  # so that a range of no width still shows
         paint = {"color": OPTIMAL, "alpha": 0.45, "lw": 0, "label": "optimal play"}
         axis.fill_betweenx(edges, least - pad, most + pad, **paint)
-    poor, size = (rows["verdict"] == "poor fit").to_numpy(), 1.5 if small else 4
-    if not poor.all():
-        style.intervals(
-            axis, place[~poor], rows[~poor], "tau", PEOPLE, ms=size, label="participant"
-        )
-    if poor.any():
-        x = rows["tau"][poor]
-        axis.plot(x, place[poor], "x", color=style.BASELINE, ms=size + 1, label="poor fit")
+    style.intervals(axis, place, rows, "tau", PEOPLE, ms=1.5 if small else 4, label="participant")
     axis.set_xlim(0.5, rows["horizon"].max() + 0.5)
     style.whole_ticks(axis)
 
@@ -189,7 +195,7 @@ def causes(result: Result) -> Figure:
         )
         style.label_rows(axis, list(conditions))
     axes[0].set_xlim(left=0)
-    return figure
+    return style.pinned(figure)
 
 
 def table1(result: Result) -> Figure:
@@ -225,7 +231,7 @@ def stays(result: Result, table: pd.DataFrame) -> Figure:
         axis.set_ylim(-0.03, 1.03)
         style.whole_ticks(axis)
     style.legend(figure)
-    return figure
+    return style.pinned(figure)
 
 
 def estimates(result: Result, model: str) -> Figure:
@@ -233,7 +239,8 @@ def estimates(result: Result, model: str) -> Figure:
     table, names = view.of_model(result.parameters, model), view.parameters(result, model)
     conditions, alone = _conditions(result, table), table["participant"].nunique() == 1
     x = "Posterior mean" + (" and 95% interval" if alone else ", a dot per participant")
-    figure, axes = style.panels(names, x, "", 0.5 + 0.22 * len(conditions), sharey=True)
+    height, columns = 0.5 + 0.22 * len(conditions), 4 if len(names) == 4 else 3
+    figure, axes = style.panels(names, x, "", height, columns, sharey=True)
     colour = OPTIMAL if view.is_optimal_run(result) else PEOPLE
     for axis, name in zip(axes, names, strict=True):
         for row, rows in enumerate(conditions.values()):
@@ -243,7 +250,7 @@ def estimates(result: Result, model: str) -> Figure:
             else:
                 style.strip(axis, row, own["mean"], colour, "")
         style.label_rows(axis, list(conditions))
-    return figure
+    return style.pinned(figure)
 
 
 def frequencies(result: Result) -> Figure:

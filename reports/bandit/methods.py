@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
-from cuebandit.inference.bandit.nuts import EFFORT, EXACT, MENDED
+from cuebandit.inference.bandit import adequacy
+from cuebandit.inference.bandit.posterior import EFFORT
+from cuebandit.inference.bandit.settings import EXACT, IMPORTANCE, NUTS
 from cuebandit.inference.common import CHAINS, DRAWS
+from cuebandit.inference.importance import WANTED_ESS
 from cuebandit.inference.result import Result
 from cuebandit.inference.sampler import MIN_ESS
 from cuebandit.reports import methods, population, text
@@ -22,37 +25,43 @@ def paragraphs(result: Result) -> list[str]:
 def _sentences(result: Result) -> Iterator[str]:
     run, used = result.run, result.scores["method"].value_counts()
     yield (
-        "Following Lee et al. (2011), we fitted these models to each participant in each "
-        f"condition, with priors in parentheses: {methods.priors(result)}. An untried arm's "
-        f"success rate was taken as {run['options']['untried']:g}, and tied arms as equally likely."
+        "We fitted these models, which follow and extend those of Lee et al. (2011), to each "
+        f"participant in each condition, with priors in parentheses: {methods.priors(result)}. "
+        "Tied arms were equally likely."
     )
-    if set(used.index) != {EXACT}:
+    if (untried := run["options"]["untried"]) is not None:
+        yield f"An untried arm's success rate was taken as {untried:g}."
+    if sampled := used.drop([EXACT, IMPORTANCE], errors="ignore").sum():
         yield (
-            f"Posteriors were sampled by NUTS ({CHAINS} chains of {DRAWS:,} draws after "
-            f"{EFFORT.tune} of tuning, target acceptance {EFFORT.target_accept}), with "
-            "discrete parameters summed out and then drawn from their exact conditionals. A fit "
-            f"had to show no divergences, R-hat ≤ 1.01, ESS ≥ {MIN_ESS:,} and agreement with an "
-            "independent integration of its posterior; failing that it was rerun with longer "
-            f"chains or replaced by exact draws ({text.count(used.get(MENDED, 0), 'fit')})."
+            f"For {text.count(sampled, 'fit')} the posterior was sampled by NUTS ({CHAINS} chains "
+            f"of at least {DRAWS:,} draws after at least {EFFORT.tune} of tuning), with discrete "
+            "parameters summed out and then drawn from their exact conditionals. A fit had to show "
+            f"no divergences, R-hat ≤ 1.01, ESS ≥ {MIN_ESS:,} and agreement with an independent "
+            "integration of its posterior, or else that integration was used "
+            f"({text.count(sampled - used.get(NUTS, 0), 'fit')})."
         )
     if EXACT in used:
+        yield f"For {text.count(used[EXACT], 'fit')} an adaptive grid gave the posterior."
+    if IMPORTANCE in used:
         yield (
-            f"For {text.count(used[EXACT], 'fit')} the posterior was integrated on an adaptive "
-            f"grid, giving {CHAINS * DRAWS:,} independent draws."
+            f"For {text.count(used[IMPORTANCE], 'fit')} the posterior was found by adaptive "
+            f"importance sampling, to an effective sample size of at least {WANTED_ESS:,}."
         )
-    estimated = " or, past two continuous parameters, by importance sampling"
     yield (
-        "Models were compared by marginal likelihood, computed on a grid"
-        f"{estimated if result.scores['log_evidence_se'].any() else ''}, and by posterior "
-        "predictive agreement with the observed choices. Intervals are central 95% intervals."
+        "Models were compared by marginal likelihood, and by posterior predictive agreement with "
+        "the observed choices. Intervals are central 95% intervals."
     )
-    if "elpd" in result.comparison:
-        yield "Leave-one-game-out cross-validation used Pareto-smoothed importance sampling."
-    if len(result.participants) > 1 and len(view.ranked(result)) > 1:
+    if "yardstick_gain" in result.participants:
         yield (
-            "Model frequencies had a flat Dirichlet prior and were estimated by sequential Monte "
-            "Carlo, with protected exceedance probabilities."
+            "A person's best model was judged inadequate if adding a logistic regression on recent "
+            "choices and outcomes raised the estimated out-of-sample log likelihood (by Akaike's "
+            f"criterion) by more than {adequacy.CLEAR_GAIN:g} in all, {adequacy.GAIN_PER_TRIAL:g} "
+            f"per trial, and {adequacy.GAIN_SHARE:.0%} of its whole gain over guessing."
         )
+    if "elpd" in result.comparison:
+        yield "Leave-one-game-out cross-validation reweighted each posterior."
+    if len(result.participants) > 1 and "frequencies" in result.tables:
+        yield "Model frequencies had a flat Dirichlet prior, and exceedance was protected."
     if "pooling" in result.tables:
         yield "Model comparison, shortfall and advice used each person's separate fit."
     yield from population.methods(result, view.model_labels(result))

@@ -15,6 +15,7 @@ from cuebandit.reports.pages import title
 
 __all__ = ["dashboard", "model", "models", "participant", "people"]
 
+PARTICIPANT_TREES = ()  # their pages need only tables
 AGREEMENT = "Agreement is the posterior predictive probability of the observed choice."
 
 
@@ -38,6 +39,7 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
             "Which model": list(_which_model(result))
             if human and len(view.ranked(result)) > 1
             else [],
+            "The paper's comparison, by agreement": list(_agreement(result)) if human else [],
             "Population": list(_population(result)),
             "Exploring and exploiting": list(_exploring(result)),
             "Reward": list(_reward(result)),
@@ -55,21 +57,28 @@ def _which_model(result: Result) -> Iterator[Block]:
         "model-probability",
         "Probability of each model, by person",
         "From the marginal likelihood over all of a person's conditions, with the models equally "
-        "probable beforehand. A triangle marks each person's best.",
-        partial(figures.by_person, result, "probability", "Posterior probability"),
-    )
-    yield Plot(
-        "agreement",
-        "Agreement, by person",
-        f"{AGREEMENT} It also rewards overconfidence, so it can favour another model. A triangle "
-        "marks each person's highest. After Fig. 5 of Lee et al. (2011).",
-        partial(figures.by_person, result, "agreement", "Agreement"),
+        "probable beforehand. A triangle marks each person's best, if it is adequate.",
+        partial(
+            figures.by_person, result, "probability", "Posterior probability", view.ranked(result)
+        ),
     )
     yield tables.scores(result)
 
 
+def _agreement(result: Result) -> Iterator[Block]:
+    if len(view.by_agreement(result)) < 2:
+        return
+    yield summary.agreement(result)
+    yield Plot(
+        "agreement",
+        "Agreement, by person",
+        f"{AGREEMENT} A triangle marks each person's highest. After Fig. 5 of Lee et al. (2011).",
+        partial(figures.by_person, result, "agreement", "Agreement", view.by_agreement(result)),
+    )
+
+
 def _population(result: Result) -> Iterator[Block]:
-    if len(result.participants) > 1 and len(view.ranked(result)) > 1:
+    if len(result.participants) > 1 and "frequencies" in result.tables:
         yield Plot(
             "frequencies",
             "How common each model is",
@@ -83,7 +92,8 @@ def _population(result: Result) -> Iterator[Block]:
     if "population_levels" in result.tables:
         for (name, parameter), rows in result.population_levels.groupby(["model", "parameter"]):
             yield Plot(
-                f"population-{name}",
+                f"population-{name}"
+                + (f"-{parameter}" if parameter != view.parameters(result, name)[0] else ""),
                 f"Population distribution of {parameter} in {view.label(result, name)}",
                 "The share of people at each value, with 95% intervals. Values that predict the "
                 "same choices, such as a τ of 1, 2 and 3, can't be told apart.",
@@ -105,7 +115,7 @@ def _exploring(result: Result) -> Iterator[Block]:
             "Fig. 3 of Lee et al. (2011).",
             partial(figures.exploiting if human else figures.optimal_exploiting, result, name),
         )
-    if human:
+    if view.has_verdicts(result):
         caption = f"{SWITCH} After Fig. 6 of Lee et al. (2011)."
         yield Plot(
             "switch", "τ beside optimal play", caption, partial(figures.switch_points, result)

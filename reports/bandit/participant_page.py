@@ -11,7 +11,7 @@ from cuebandit.inference.result import Result
 from cuebandit.inference.sampler import UNRELIABLE
 from cuebandit.reports import text
 from cuebandit.reports.bandit import figures, summary, tables, view
-from cuebandit.reports.bandit.model_page import STAYS
+from cuebandit.reports.bandit.model_page import STAYS, stays
 from cuebandit.reports.content import Block, Games, Page, Plot
 
 DRAWN_TRIALS, DRAWN_GAMES = 8000, 600
@@ -33,74 +33,67 @@ CAUSES = (
 
 def page(result: Result, person: str) -> Page:
     best = result.participants.iloc[0]
-    model, label = best["best_model"], view.label(result, best["best_model"])
-    shortfall: list[Block] = []
+    optimal: list[Block] = []
     if "shortfall" in result.tables:
-        shortfall = [
+        optimal += [
             tables.shortfall(result),
             Plot("causes", "Where reward was lost", CAUSES, partial(figures.causes, result)),
         ]
+    if view.has_verdicts(result):
+        optimal += [Plot("switch", "Switching", SWITCH, partial(figures.own_switch_points, result))]
     return Page(
         f"Participant {person}",
         {
-            "Findings": [[*_strategy(result, best), *_standing(result)]],
+            "Findings": [[*_strategy(result, best), *summary.shortfall(result), *_switch(result)]],
             "Advice": [list(_advice(result))],
-            "Against optimal play": [
-                *shortfall,
-                Plot("switch", "Switching", SWITCH, partial(figures.own_switch_points, result)),
-            ],
-            "Models": [
-                tables.comparison(result),
-                Plot(
-                    "estimates",
-                    f"Posteriors of {label}",
-                    result.run["models"][model]["description"],
-                    partial(figures.estimates, result, model),
-                ),
-                Plot(
-                    "stays",
-                    f"Predictive check of {label}",
-                    STAYS,
-                    partial(figures.stays, result, view.of_model(result.stays, model)),
-                ),
-                tables.estimates(result),
-            ],
+            "Against optimal play": optimal,
+            "Models": list(_models(result, best["best_model"])) if best["best_model"] else [],
             "Games": list(_games(result)),
         },
     )
 
 
+def _models(result: Result, best: str) -> Iterator[Block]:
+    label = view.label(result, best)
+    yield tables.comparison(result)
+    if view.parameters(result, best) and view.described(result).all():
+        caption = result.run["models"][best]["description"]
+        yield Plot(
+            "estimates", f"Posteriors of {label}", caption, partial(figures.estimates, result, best)
+        )
+    yield from stays(result, "stays", best, f"Predictive check of {label}", STAYS)
+    if "parameters" in result.tables:
+        yield tables.estimates(result)
+
+
 def _strategy(result: Result, best: pd.Series) -> Iterator[str]:
     label, rivals = view.label(result, best["best_model"]), len(view.ranked(result))
-    if not best["beats_guessing"]:
-        yield "No model describes these choices clearly better than guessing."
-        return
-    description = result.run["models"][best["best_model"]]["description"]
-    if rivals == 1:
-        yield f"The one model fitted is {label}. {description}"
+    if best["misfit"]:
+        yield f"No model is adequate, so no strategy is claimed: {best['misfit']}."
+    elif rivals == 1:
+        yield f"The one model fitted is {label}."
     elif best["tied_with"]:
         tied = text.listed(view.label(result, name) for name in best["tied_with"].split())
         yield (
-            f"The data can't tell {label} from {tied}. {label} leads, with probability "
-            f"{text.probability(best['probability'])} among the {rivals} models compared."
+            f"The data can't tell {label} from {tied}. Among the {rivals} models compared, "
+            f"{label} has probability {text.probability(best['probability'])}."
         )
     else:
         yield (
-            f"{label} fits best, with probability {text.probability(best['probability'])} among "
-            f"the {rivals} models compared and a log Bayes factor of "
-            f"{best['log_bayes_factor']:,.1f} over the next. {description}"
+            f"The best model is {label}, with probability {text.probability(best['probability'])} "
+            f"among the {rivals} compared and a log Bayes factor of "
+            f"{best['log_bayes_factor']:,.1f} over the next."
         )
-    if (other := best["best_model_other_untried"]) != best["best_model"]:
-        yield (
-            f"This turns on a convention: if an untried arm is worth "
-            f"{result.run['other_untried']:g}, {view.label(result, other)} fits best."
-        )
-    if UNRELIABLE in {*result.scores["method"], *result.parameters["method"]}:
+    if not best["misfit"] and (about := result.run["models"][best["best_model"]]["description"]):
+        yield f"{label}: {about}"
+    fits = (result.tables[name] for name in ("scores", "parameters") if name in result.tables)
+    if any((table["method"] == UNRELIABLE).any() for table in fits):
         yield summary.verdict(result)
 
 
-def _standing(result: Result) -> Iterator[str]:
-    yield from summary.shortfall(result)
+def _switch(result: Result) -> Iterator[str]:
+    if not view.has_verdicts(result):
+        return
     switch = result.switch.assign(condition=view.conditions(result, result.switch))
     yield (
         "The switch from exploring to exploiting is "
@@ -110,8 +103,6 @@ def _standing(result: Result) -> Iterator[str]:
         )
         + "."
     )
-    if len(never := switch["condition"][switch["never_explores"]]):
-        yield f"This person never explores in {text.listed(never)}."
 
 
 def _advice(result: Result) -> Iterator[str]:

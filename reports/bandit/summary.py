@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from cuebandit.inference.bandit.nuts import MENDED
+from cuebandit.inference.bandit.settings import EXACT, IMPORTANCE, MENDED, NUTS
+from cuebandit.inference.importance import WANTED_ESS
 from cuebandit.inference.result import Result
-from cuebandit.inference.sampler import UNRELIABLE
+from cuebandit.inference.sampler import MIN_ESS, UNRELIABLE
 from cuebandit.reports import population, text
 from cuebandit.reports.bandit import tables, view
 from cuebandit.reports.bandit.view import CAUSES, VERDICTS
@@ -17,7 +18,7 @@ def headline(result: Result) -> list[Table]:
     pooled = population.tables(result, view.model_labels(result))
     return [
         tables.participants(result),
-        tables.switch_points(result),
+        *tables.switch_points(result),
         *(t for t in pooled if not t.folded),
     ]
 
@@ -25,7 +26,7 @@ def headline(result: Result) -> list[Table]:
 def findings(result: Result) -> list[str]:
     parts = [_size, _optimal_play, _convergence]
     if not view.is_optimal_run(result):
-        parts = [_size, _winners, _convention, _switching, shortfall, _groups, _convergence]
+        parts = [_size, _winners, _misfits, _switching, shortfall, _groups, _priors, _convergence]
     return [sentence for part in parts for sentence in part(result)]
 
 
@@ -47,74 +48,69 @@ def _size(result: Result) -> Iterator[str]:
 
 
 def _winners(result: Result) -> Iterator[str]:
-    if len(view.ranked(result)) < 2:
+    people = result.participants[view.described(result)]
+    if len(view.ranked(result)) < 2 or people.empty:
         return
-    people = result.participants
-    scores = {
-        "By marginal likelihood, which says which model a person most probably used": (
-            "best_model",
-            "tied_with",
-        ),
-        "By agreement, the paper's score, which also rewards overconfidence": (
-            "best_by_agreement",
-            "agreement_tied_with",
-        ),
-    }
-    for opening, (best, tied) in scores.items():
-        ties = int((people[tied] != "").sum())
-        yield (
-            f"{opening}, the leader is {text.tally(view.labels(result, people[best]))}."
-            + (
-                f" For {text.people(ties)} the lead is within its uncertainty: a tie."
-                if ties
-                else ""
-            )
-        )
-    if "best_by_loo" in people:
-        doubtful = int(result.comparison["unreliable_games"].sum())
-        yield (
-            "By leave-one-game-out cross-validation the leader is "
-            f"{text.tally(view.labels(result, people['best_by_loo']))}."
-            + (
-                f" Pareto k is too high to trust {text.count(doubtful, 'game × model estimate')}; "
-                "comparison.csv says whose."
-                if doubtful
-                else ""
-            )
-        )
-    if len(people) > 1:
-        top = result.frequencies.loc[result.frequencies["frequency"].idxmax()]
-        share = text.interval(*top[["frequency", "lower", "upper"]])
-        yield (
-            f"In the population, {view.label(result, top['model'])} is estimated to be the "
-            f"commonest of these models, at a share of {share}. "
-            "The probability that it is, protected against all being equally common, is "
-            f"{text.probability(top['protected_exceedance'])}."
-        )
-    if len(lost := people["participant"][~people["beats_guessing"]]):
-        yield f"No model does clearly better than guessing for {text.listed(lost)}."
-
-
-def _convention(result: Result) -> Iterator[str]:
-    if len(view.ranked(result)) < 2:
-        return
-    people, run = result.participants, result.run
-    changed = people["participant"][people["best_model"] != people["best_model_other_untried"]]
-    opening = (
-        f"If an untried arm is worth {run['other_untried']:g} instead of "
-        f"{run['options']['untried']:g}, "
+    ties = int((people["tied_with"] != "").sum())
+    yield (
+        f"By evidence, the best model is {text.tally(view.labels(result, people['best_model']))}."
+        + (f" For {text.people(ties)} the lead is within its uncertainty: a tie." if ties else "")
     )
-    if changed.empty:
-        yield opening + "nobody's best model changes."
-    else:
-        leaders = text.tally(view.labels(result, people["best_model_other_untried"]))
+    if len(result.participants) > 1 and "frequencies" in result.tables:
+        top = result.frequencies.loc[result.frequencies["frequency"].idxmax()]
+        if top["model"] in result.run["models"]:
+            sure = top["protected_exceedance"]
+            yield (
+                f"In the population, {view.label(result, top['model'])} "
+                + (
+                    "is probably the commonest"
+                    if sure > 0.9
+                    else "leads, but is not clearly the commonest"
+                )
+                + f", at a share of {text.interval(*top[['frequency', 'lower', 'upper']])} "
+                f"(protected exceedance probability {text.probability(sure)})."
+            )
+
+
+def _misfits(result: Result) -> Iterator[str]:
+    people = result.participants[~view.described(result)]
+    if len(people):
+        causes = (
+            f"for {text.listed(rows['participant'], 6)}, {misfit}"
+            for misfit, rows in people.groupby("misfit", sort=False)
+        )
         yield (
-            f"{opening}the best model changes for {text.people(len(changed))} "
-            f"({text.listed(changed)}), and the leader is {leaders}."
+            f"No model is adequate for {len(people):,} of {text.people(len(result.participants))}, "
+            f"so no strategy is claimed for them: {'; '.join(causes)}."
+        )
+
+
+def agreement(result: Result) -> str:
+    people = result.participants.dropna(subset="agreement")
+    ties = int((people["agreement_tied_with"] != "").sum())
+    return (
+        "Lee et al. (2011) ranked their models by agreement, which also rewards overconfidence, so "
+        "it does not say which model a person used. By that score the leader is "
+        f"{text.tally(view.labels(result, people['best_by_agreement']))}."
+        + (f" For {text.people(ties)} the lead is within its uncertainty." if ties else "")
+    )
+
+
+def _priors(result: Result) -> Iterator[str]:
+    if "parameters" not in result.tables:
+        return
+    best = result.participants[view.described(result)].rename(columns={"best_model": "model"})
+    informed = result.parameters.merge(best[["participant", "model"]])["informed"].dropna()
+    if not informed.all():
+        yield (
+            f"Of the best models' {text.count(len(informed), 'estimate')}, {(~informed).sum():,} "
+            "can hardly be told from the prior. parameters.csv marks them as not informed."
         )
 
 
 def _switching(result: Result) -> Iterator[str]:
+    if not view.has_verdicts(result):
+        return
     verdicts = result.switch["verdict"].value_counts()
     yield (
         f"Of {text.count(verdicts.sum(), 'cell')} (a person in a condition), the switch from "
@@ -163,32 +159,23 @@ def _convergence(result: Result) -> Iterator[str]:
 
 def verdict(result: Result, model: str | None = None) -> str:
     """Whether the fits can be trusted."""
-    scores, parameters = result.scores, result.tables.get("separate_parameters", result.parameters)
-    if model:
-        scores, parameters = (table[table["model"] == model] for table in (scores, parameters))
+    scores = view.of_model(result.scores, model) if model else result.scores
     methods = scores["method"].value_counts()
     sentences = list(population.verdict(result, view.model_labels(result, model)))
     if UNRELIABLE in methods:
         bad = scores[scores["method"] == UNRELIABLE]
         where = bad["model"] + " for " + bad["participant"] + " in " + view.conditions(result, bad)
-        sentences.append(f"Do not trust {text.listed(where)}: sampling failed even when refitted.")
-    if "nuts" in methods:
-        smooth = {(m, p) for m, facts in result.run["models"].items() for p in facts["continuous"]}
-        sampled = parameters[parameters["method"] == "nuts"].set_index(["model", "parameter"])
-        r_hat = sampled["r_hat"][sampled.index.isin(smooth)].max()
         sentences.append(
-            f"{text.count(methods['nuts'], 'NUTS fit')} passed every check: no divergences, "
-            f"R-hat at most {r_hat:.3f} and an ESS of 400 or more for continuous parameters, and "
-            "agreement with an independent integration of the posterior."
+            f"The fit of {text.listed(where)} failed even when repeated. That model is not "
+            "compared for that person, and its estimates are not to be trusted."
         )
-    if MENDED in methods:
-        sentences.append(
-            f"NUTS failed a check in {text.count(methods[MENDED], 'fit')}, now holding exact draws "
-            "and marked so in the tables."
-        )
-    if "exact" in methods:
-        sentences.append(
-            f"{text.count(methods['exact'], 'fit')} used the exact posterior, whose draws are "
-            "independent, so there is no convergence to check."
-        )
+    mended = sum(methods.get(MENDED.format(name), 0) for name in (EXACT, IMPORTANCE))
+    counts = {
+        f"by NUTS passed every check: no divergences, R-hat at most 1.01, an ESS of {MIN_ESS} or "
+        "more, and agreement with an independent integration of the posterior": methods.get(NUTS),
+        "by NUTS failed a check, and hold the integrated posterior instead": mended,
+        "used the exact posterior, so there is no convergence to check": methods.get(EXACT),
+        f"by importance sampling reached an ESS of {WANTED_ESS:,} or more": methods.get(IMPORTANCE),
+    }
+    sentences += [f"{text.count(count, 'fit')} {what}." for what, count in counts.items() if count]
     return " ".join(sentences)

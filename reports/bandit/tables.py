@@ -9,54 +9,54 @@ from cuebandit.reports.content import Table
 
 
 def participants(result: Result) -> Table:
-    people = result.participants
-
-    def leader(best: str, tied: str) -> pd.Series:
-        return view.labels(result, people[best]) + people[tied].map(lambda t: " (tie)" if t else "")
-
-    other = view.labels(result, people["best_model_other_untried"])
+    people, described = result.participants, view.described(result)
+    ties = people["tied_with"].map(lambda rivals: " (tie)" if rivals else "")
     rows = pd.DataFrame(
         {
             "Participant": people["participant"],
-            "Best model": leader("best_model", "tied_with").where(
-                people["beats_guessing"], "none fits"
+            "Best model": (view.labels(result, people["best_model"]) + ties).where(
+                described, "none is adequate"
             ),
-            "Probability": people["probability"]
-            .map(text.probability)
-            .where(people["beats_guessing"], "–"),
-            "Best by agreement": leader("best_by_agreement", "agreement_tied_with"),
-            "Agreement": text.numbers(people["agreement"], 3),
-            f"If untried = {result.run['other_untried']:g}": other.where(
-                people["best_model_other_untried"] != people["best_model"], "same"
-            ),
+            "Probability": people["probability"].map(text.probability).where(described, "–"),
         }
     )
     if "shortfall" in result.tables:
         lost = result.shortfall.groupby("participant")["shortfall"].mean()
         rows["Shortfall"] = text.numbers(people["participant"].map(lost))
+    if not described.all():
+        rows["Why none is adequate"] = people["misfit"]
     note = (
-        "The best model has the highest marginal likelihood; its probability is among the models "
-        "fitted. A tie is a Bayes factor under 3, or a lead in agreement within its 95% interval. "
-        "Shortfall is expected reward lost per game."
+        "The best model has the highest evidence (marginal likelihood), but guessing stands unless "
+        "it is beaten by a Bayes factor of 10. The probability is among the models fitted, and a "
+        "tie is a Bayes factor under 3."
     )
+    if "Shortfall" in rows:
+        note += " Shortfall is expected reward lost per game."
     return Table("Best model per person", rows, note)
 
 
 def scores(result: Result) -> Table:
     """For everyone together."""
     rows, people = result.comparison[result.comparison["ranked"]], result.participants
-    totals = rows.groupby("model").sum(numeric_only=True).sort_values("log_evidence")[::-1]
+    totals = rows.groupby("model").sum(numeric_only=True, min_count=len(people))
+    totals = totals.sort_values("log_evidence", ascending=False)
     shown = {"Model": view.labels(result, totals.index.to_series())}
     for column, best, title in (
         ("log_evidence", "best_model", "Log marginal likelihood"),
         ("elpd", "best_by_loo", "Cross-validated score"),
     ):
         if column in totals:
-            wins = people[best].value_counts().reindex(totals.index, fill_value=0)
+            wins = (
+                people[best][view.described(result)]
+                .value_counts()
+                .reindex(totals.index, fill_value=0)
+            )
             shown[title] = text.numbers(totals[column], 1)
             shown[f"Best by {title.lower()}"] = wins.map(text.people)
-    shown["Mean agreement"] = text.numbers(totals["agreement"] / len(people), 3)
-    note = "Scores are summed over people, each fitted on their own. Higher is better."
+    note = (
+        "Scores are summed over people, each fitted on their own, and higher is better. People "
+        "for whom no model is adequate are not counted as anyone's."
+    )
     return Table("Every model's scores", pd.DataFrame(shown), note)
 
 
@@ -73,10 +73,11 @@ def comparison(result: Result) -> Table:
     }
     note = "Higher is better. Agreement is the predicted probability of the choices that were made."
     if "elpd" in rows:
-        shown["Cross-validated score"] = text.numbers(rows["elpd"], 1) + rows[
-            "unreliable_games"
-        ].map(lambda games: " *" if games > 0 else "")
-        note += " The cross-validated score leaves out a game at a time; * marks a high Pareto k."
+        shown["Cross-validated score"] = text.numbers(rows["elpd"], 1)
+        note += " The cross-validated score leaves out a game at a time."
+    if "elpd_later_trials" in rows:
+        shown["Later trials"] = text.numbers(rows["elpd_later_trials"], 1)
+        note += " Where there is one game, its second half is also predicted from its first."
     shown["Agreement"] = text.numbers(rows["agreement"], 3)
     return Table("How clearly the best model wins", pd.DataFrame(shown), note)
 
@@ -101,10 +102,12 @@ def estimates(result: Result) -> Table:
             "Model": view.labels(result, rows["model"]),
             "Parameter": rows["parameter"],
             "condition": view.conditions(result, rows),
-            "estimate": text.intervals(rows, "mean"),
+            "estimate": view.estimates(rows),
         }
     ).pivot_table("estimate", ["Model", "Parameter"], "condition", "first", sort=False)
-    note = "Posterior means and 95% intervals. A tau of 3 or less means never exploring."
+    note = f"Posterior means and 95% intervals. {view.UNINFORMED}"
+    if (rows["parameter"] == "tau").any():
+        note += " A tau of 3 or less means never exploring."
     if "pooling" in result.tables:
         note += " Estimates are partially pooled with the other participants'."
     return Table("Every model's parameters", shown.reset_index(), note, folded=True)
@@ -117,25 +120,29 @@ def models(result: Result) -> Table:
         fits = ", ".join(f"{count:,} {method}" for method, count in methods.items())
         rows.append((model["label"], ", ".join(model["priors"]), fits))
         links[model["label"]] = f"models/{name}.html"
-    note = "Each page has forest, density and trace plots, a predictive check and diagnostics."
+    note = "Each page has forest and density plots, a predictive check, and any sampler's traces."
     shown = pd.DataFrame(rows, columns=["Model", "Parameters", "Fits"])
     return Table("A page per model", shown, note, links)
 
 
-def switch_points(result: Result) -> Table:
+def switch_points(result: Result) -> list[Table]:
+    if not view.has_verdicts(result):
+        return []
     switch = result.switch.assign(condition=view.conditions(result, result.switch))
     marks = switch["verdict"].map({"earlier": " ↓", "later": " ↑", "unclear": " ?"}).fillna("")
     shown = switch["tau"].map("{:.1f}".format).mask(switch["never_explores"], "never") + marks
-    switch["shown"] = shown.mask(switch["verdict"] == "poor fit", "no fit")
+    switch["shown"] = shown
+    switch = switch[switch["verdict"] != "poor fit"]
     rows = switch.pivot_table("shown", "participant", "condition", "first", "–", sort=False)
     optimal = switch.groupby("condition")["optimal_tau"].median()
     top = optimal.map(lambda tau: "never" if tau <= 3 else text.number(tau, 1))
     rows = pd.concat([top[rows.columns].to_frame("optimal play").T, rows])
     note = (
-        "never: never explores (τ = 1, 2 and 3 play alike). ↓ ↑: earlier or later than simulated "
-        "optimal play gives from as many games. ?: too uncertain to judge."
+        "For the people whom τ-switch describes. never: never explores (τ = 1, 2 and 3 play "
+        "alike). ↓ ↑: earlier or later than simulated optimal play gives from as many games. "
+        "?: too uncertain to judge."
     )
-    return Table("First trial of exploiting, τ", rows.reset_index(names="Participant"), note)
+    return [Table("First trial of exploiting, τ", rows.reset_index(names="Participant"), note)]
 
 
 def agreement_with_optimal(result: Result) -> Table:

@@ -3,7 +3,9 @@
 import pandas as pd
 
 from cuebandit.inference.result import Result
+from cuebandit.reports import text
 
+UNINFORMED = "† marks an estimate that the data did not inform: it is hardly more than the prior."
 CAUSES = {
     "exploring_too_long": "exploring too long",
     "exploiting_too_early": "exploiting too early",
@@ -14,6 +16,7 @@ VERDICTS = {
     "earlier": "earlier than optimal play",
     "later": "later than optimal play",
     "consistent": "consistent with optimal play",
+    "never explores": "absent (the person never explores)",
     "unclear": "too uncertain to judge",
     "poor fit": "not described by τ-switch",
     "no benchmark": "without an optimal benchmark",
@@ -21,7 +24,7 @@ VERDICTS = {
 
 
 def label(result: Result, model: str) -> str:
-    return str(result.run["models"][model]["label"])
+    return str(result.run["models"].get(model, {"label": "no adequate model"})["label"])
 
 
 def labels(result: Result, models: pd.Series) -> pd.Series:
@@ -30,6 +33,18 @@ def labels(result: Result, models: pd.Series) -> pd.Series:
 
 def ranked(result: Result) -> list[str]:
     return [name for name, model in result.run["models"].items() if model["ranked"]]
+
+
+def by_agreement(result: Result) -> list[str]:
+    """The models that the paper's score ranks."""
+    return [name for name in ranked(result) if result.run["models"][name]["paper"]] or ranked(
+        result
+    )
+
+
+def described(result: Result) -> pd.Series:
+    """Which people a strategy may be claimed for."""
+    return result.participants["misfit"] == ""
 
 
 def conditions(result: Result, table: pd.DataFrame) -> pd.Series:
@@ -51,10 +66,22 @@ def of_model(table: pd.DataFrame, model: str) -> pd.DataFrame:
     return table[table["model"] == model]
 
 
+def rows(result: Result, table: str, model: str) -> pd.DataFrame:
+    """A model's rows of a table that may be absent."""
+    return of_model(result.tables.get(table, pd.DataFrame(columns=["model", "method"])), model)
+
+
+def estimates(rows: pd.DataFrame, digits: int = 2) -> pd.Series:
+    """With a dagger on those that are hardly more than the prior."""
+    return text.intervals(rows, "mean", digits) + rows["informed"].fillna(True).map(
+        {True: "", False: " †"}
+    )
+
+
 def parameters(result: Result, model: str) -> list[str]:
     """Those with one value per cell."""
     facts = result.run["models"][model]
-    return list(facts["continuous" if facts["per_trial"] else "priors"])
+    return [name for name in facts["priors"] if name in facts["continuous"] + facts["discrete"]]
 
 
 def is_optimal_run(result: Result) -> bool:
@@ -68,3 +95,8 @@ def optimal_table(result: Result, name: str) -> pd.DataFrame | None:
 
 def model_labels(result: Result, only: str | None = None) -> dict[str, str]:
     return {name: label(result, name) for name in result.run["models"] if only in (None, name)}
+
+
+def has_verdicts(result: Result) -> bool:
+    """Whether τ-switch was fitted, and describes anyone."""
+    return "switch" in result.tables and bool((result.switch["verdict"] != "poor fit").any())

@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from cuebandit.inference.result import Result
-from cuebandit.reports import text
+from cuebandit.reports import style, text
 from cuebandit.reports.content import Block, Page, Plot
 from cuebandit.reports.cue_search import figures, fitted, methods, summary, tables, view
 from cuebandit.reports.pages import title
@@ -18,6 +18,8 @@ BASELINES = (
     "and the floor, which even a perfect prediction scores because unopened cues tie."
 )
 POSITIONS = "Predicted orders are cut off after as many cues as were opened on the trial."
+
+PARTICIPANT_TREES = tuple(style.LEARNING)
 
 
 def people(result: Result) -> list[str]:
@@ -52,7 +54,7 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
         return " ".join(group(environment).query("best").iloc[0][["learning", "measure"]])
 
     by_tau = result.participants.sort_values("tau")["participant"]
-    ((person, typical),) = result.by_participant([by_tau.iloc[len(by_tau) // 2]])
+    ((person, typical),) = result.by_participant([by_tau.iloc[len(by_tau) // 2]], PARTICIPANT_TREES)
     notes = list(result.run["input"]["notes"])
     if len(result.orders) > MAX_ENVIRONMENTS:
         notes.append(f"Figures show the first {MAX_ENVIRONMENTS} environments; tables have all.")

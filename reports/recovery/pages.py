@@ -12,10 +12,12 @@ from cuebandit.inference.common import TAILS
 from cuebandit.inference.recovery.analysis import BINS, FALSE_ALARMS
 from cuebandit.inference.recovery.replication import RANKS
 from cuebandit.inference.result import Result
-from cuebandit.reports import methods, style
+from cuebandit.reports import methods, style, text
 from cuebandit.reports.bandit.view import label
 from cuebandit.reports.content import Block, Page, Plot, Table
 from cuebandit.reports.recovery import summary
+
+PARTICIPANT_TREES = ()
 
 
 def people(result: Result) -> list[str]:
@@ -114,10 +116,11 @@ def _confusion(result: Result) -> Figure:
 
 
 def _methods(result: Result) -> Iterator[str]:
+    used = text.listed(result.estimates["method"].dropna().unique())
     yield (
         "For each design and model, each simulated person's parameters were drawn afresh in each "
         f"condition from the priors used in fitting: {methods.priors(result)}. Posteriors were "
-        f"computed by the {result.run['options']['method']} method, and models compared by "
+        f"computed by the {used} method, and models compared by "
         "marginal likelihood over all of a person's conditions. For simulation-based calibration "
         f"each true value was ranked among {RANKS - 1} draws, with ties broken at random, and the "
         f"ranks were tested by χ² on {BINS} bins at a family-wise level of {FALSE_ALARMS}."

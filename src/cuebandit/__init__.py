@@ -27,6 +27,7 @@ _HOMES = {
     "Uniform": "models.priors",
     "AnyTrial": "models.priors",
     "OneOf": "models.priors",
+    "PerArm": "models.priors",
     "StatePerTrial": "models.priors",
 }
 __all__ = list(_HOMES)

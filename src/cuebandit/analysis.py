@@ -40,7 +40,7 @@ class Analysis(Result):
         kind = pages.part(self, "pages")
         if participant is not None:
             require_one_of("participant", str(participant), kind.people(self))
-            ((person, own),) = self.by_participant([str(participant)])
+            ((person, own),) = self.by_participant([str(participant)], kind.PARTICIPANT_TREES)
             page = kind.participant(own, person)
         elif model is not None:
             require_one_of("model", model, kind.models(self))

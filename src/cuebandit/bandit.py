@@ -1,6 +1,5 @@
 """The bandit commands as Python functions."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from cuebandit.analysis import Analysis
@@ -8,78 +7,86 @@ from cuebandit.data import bandit_data
 from cuebandit.datasets.bandit import BanditData
 from cuebandit.datasets.errors import InputError
 from cuebandit.datasets.table import Input
-from cuebandit.inference.bandit.analysis import analyse
-from cuebandit.inference.bandit.fit import Settings
+from cuebandit.inference.bandit.analysis import analyse_optimal_play, analyse_people
+from cuebandit.inference.bandit.settings import AUTO, Settings
 from cuebandit.inference.common import Progress, quiet
-from cuebandit.models.bandit import DEFAULT_MODELS
+from cuebandit.models.bandit import PAPER_MODELS
 from cuebandit.models.bandit.cohort import Design, optimal_rows
+from cuebandit.models.bandit.graphs import per_trial_model
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.history import tasks
-from cuebandit.models.bandit.selection import Models, applicable, choose_models
-from cuebandit.models.priors import Prior
+from cuebandit.models.bandit.selection import Models, Priors, applicable, choose_models
+from cuebandit.models.pooling import Population
 
 
 def fit_human(
     data: Input | BanditData | None = None,
     *,
     models: Models = None,
-    method: str = "nuts",
+    method: str = AUTO,
     seed: int = 0,
-    untried: float = 0.0,
-    priors: Mapping[str, Prior] | None = None,
+    untried: float | None = None,
+    priors: Priors = None,
     loo: bool | None = None,
     hierarchical: bool = False,
     progress: Progress = quiet,
     **reading: Any,
 ) -> Analysis:
-    """Fit heuristics to each participant in each condition, and judge them against optimal play.
+    """Fit models to each participant in each condition, and judge them against optimal play.
 
-    `models` is names, heuristics or `.py` files; by default the six of Lee et al. (2011).
-    `untried` is the success rate that an untried arm is taken to have. `loo` is on by default
-    when a model outside the paper's six is fitted. `hierarchical` pools across people; a
-    `predictor` column implies it. `reading` is as for `bandit_data`.
+    `models` is names, heuristics or `.py` files: by default every model that applies, and `paper`
+    for the six of Lee et al. (2011). `priors` maps `model.parameter` to a distribution, or to a
+    number that holds it. `untried` holds the success rate that the greedy models give an untried
+    arm, which is otherwise inferred. `loo` is on by default when a model outside the paper's six
+    is fitted. `hierarchical` pools across people; a `predictor` column implies it. `reading` is as
+    for `bandit_data`.
 
-    >>> fit_human("lee2011", method="exact").participants
+    >>> fit_human("lee2011", models="paper").participants
     """
-    chosen = choose_models(models, priors)
+    chosen = choose_models(models, priors, untried)
     if loo is None:
-        loo = any(model.name not in DEFAULT_MODELS for model in chosen)
+        loo = any(model.name not in PAPER_MODELS for model in chosen)
     read = bandit_data(data, seed=seed, **reading)
     settings = Settings(method, seed, untried, loo, hierarchical or not read.traits.empty)
-    return Analysis(**vars(analyse(read, chosen, settings, progress=progress)))
+    return Analysis(**vars(analyse_people(read, chosen, settings, progress)))
 
 
 def fit_optimal(
     games: int = 10_000,
     *,
-    models: Models = None,
-    method: str = "nuts",
+    models: Models = "paper",
+    method: str = AUTO,
     seed: int = 0,
     untried: float = 0.0,
-    priors: Mapping[str, Prior] | None = None,
+    priors: Priors = None,
     progress: Progress = quiet,
     **design: Any,
 ) -> Analysis:
-    """Fit heuristics to simulated optimal play. `design` is `environments`, `horizons`, `arms`."""
-    chosen, study = choose_models(models, priors), Design(games=games, people=1, **design)
+    """Fit models to simulated optimal play. `design` is `environments`, `horizons`, `arms`."""
+    settings, study = Settings(method, seed, untried), Design(games=games, people=1, **design)
+    chosen = choose_models(models or "paper", priors, untried)
     data = study.read(optimal_rows(study, seed), "simulated-optimal-play")
-    settings = Settings(method, seed, untried)
-    return Analysis(**vars(analyse(data, chosen, settings, optimal_player=True, progress=progress)))
+    return Analysis(**vars(analyse_optimal_play(data, chosen, settings, progress)))
 
 
 def pymc_model(
     model: str | Heuristic,
     data: Input | BanditData | None = None,
     *,
-    untried: float = 0.0,
-    priors: Mapping[str, Prior] | None = None,
+    untried: float | None = None,
+    priors: Priors = None,
+    hierarchical: bool = False,
     **reading: Any,
 ) -> Any:
-    """One heuristic as a plain `pm.Model`, with discrete nodes and a choice observed per trial."""
-    from cuebandit.models.bandit.graphs import per_trial_model
+    """One model as a plain `pm.Model`, with discrete nodes and a choice observed per trial.
 
+    Given the same data and options as `fit_human`, its nodes are those of the saved posterior.
+    """
     read = bandit_data(data, **reading)
-    chosen, _ = applicable(choose_models(model, priors), tasks(read))
+    chosen, _ = applicable(choose_models(model, priors, untried), tasks(read))
     if len(chosen) > 1:
         raise InputError(f"{model!r} names {len(chosen)} models. Name one.")
-    return per_trial_model(chosen[0], read, untried)
+    population = (
+        Population(read.cells, read.traits) if hierarchical or not read.traits.empty else None
+    )
+    return per_trial_model(chosen[0], read, untried, population)

@@ -10,17 +10,16 @@ import pandas as pd
 
 from cuebandit.analysis import Analysis
 from cuebandit.datasets.errors import InputError, require_between, require_one_of
-from cuebandit.inference.bandit.fit import Settings
+from cuebandit.inference.bandit.settings import AUTO, Settings
 from cuebandit.inference.common import Progress, generator, quiet
 from cuebandit.inference.recovery.analysis import analyse
 from cuebandit.models.bandit.cohort import Design, optimal_rows, simulate_players
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.selection import Models, applicable, choose_models
+from cuebandit.models.bandit.selection import Models, Priors, applicable, choose_models
 from cuebandit.models.cue_search import parametric
 from cuebandit.models.cue_search.cohort import CueDesign, paper_learner, simulate_searchers
 from cuebandit.models.cue_search.learning import BIAS
 from cuebandit.models.cue_search.measures import choose_measures
-from cuebandit.models.priors import Prior
 
 
 def searches_cues(model: str | Heuristic) -> bool:
@@ -32,8 +31,8 @@ def simulate(
     parameters: Mapping[str, Any] | None = None,
     *,
     seed: int = 0,
-    untried: float = 0.0,
-    priors: Mapping[str, Prior] | None = None,
+    untried: float | None = None,
+    priors: Priors = None,
     **design: Any,
 ) -> pd.DataFrame:
     """Simulated people, in the layout that `fit_human` or `cue_search` reads.
@@ -55,7 +54,9 @@ def simulate(
     if kind is CueDesign:
         return _searchers(str(model), given, CueDesign(**design), seed)
     study = Design(**design)
-    player = _only(applicable(choose_models(model, priors), [t for _, t in study.tasks()])[0])
+    player = _only(
+        applicable(choose_models(model, priors, untried), [t for _, t in study.tasks()])[0]
+    )
     return simulate_players([(player, given)] * study.people, study, seed, untried)
 
 
@@ -87,10 +88,10 @@ def recover(
     designs: Design | Sequence[Design] = Design(people=50),  # noqa: B008
     *,
     models: Models = None,
-    method: str = "exact",
+    method: str = AUTO,
     seed: int = 0,
-    untried: float = 0.0,
-    priors: Mapping[str, Prior] | None = None,
+    untried: float | None = None,
+    priors: Priors = None,
     keep: str | Path | None = None,
     scheduler: str | None = None,
     workers: int = -1,
@@ -104,7 +105,10 @@ def recover(
     >>> recover([Design(games=10), Design(games=50)], models="tau_switch,wsls").recovery
     """
     designs = [designs] if isinstance(designs, Design) else designs
-    chosen, settings = choose_models(models, priors), Settings(method, seed, untried)
+    chosen, settings = (
+        choose_models(models or "paper", priors, untried),
+        Settings(method, seed, untried),
+    )
     folder = Path(keep) if keep else None
     return Analysis(
         **vars(analyse(designs, chosen, settings, folder, scheduler, workers, progress))

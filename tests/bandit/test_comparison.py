@@ -3,31 +3,27 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from samples import played
-from scipy import stats
+from samples import fitted, played
 from scipy.special import gammaln, logsumexp
 
 import cuebandit
-from cuebandit.inference.bandit import exact
-from cuebandit.inference.bandit.crossvalidation import leave_one_game_out
-from cuebandit.inference.bandit.fit import Settings, fit_model
-from cuebandit.inference.bandit.frequencies import PARTICLES, model_frequencies
-from cuebandit.inference.bandit.importance import importance_sample
+from cuebandit.inference.bandit.frequencies import model_frequencies
 from cuebandit.models.bandit import MODELS
-from cuebandit.models.bandit.collapse import collapse
-from cuebandit.models.bandit.history import histories
 
+CHOOSING = {"inverse_temperature": 6, "stickiness": 1}
 RIVALS = {
     "wsls_split": {"win_stay": 0.9, "lose_shift": 0.4},
     "delta_softmax": {"learning_rate": 0.3, "inverse_temperature": 6, "stickiness": 1},
     "ucb_softmax": {"bonus": 1, "inverse_temperature": 8, "stickiness": 0.5},
     "knowledge_gradient": {"epsilon": 0.2},
     "optimal_lapse": {"epsilon": 0.2},
-    "greedy_prior": {"untried": 0.4, "epsilon": 0.2},
+    "dual_rate": {"gain_rate": 0.5, "loss_rate": 0.2, **CHOOSING},
+    "forgetting": {"learning_rate": 0.4, "decay": 0.2, **CHOOSING},
+    "perseveration": {"trace_rate": 0.5, "stickiness": 3},
 }
 PAPER = {
     "wsls": {"gamma": 0.8},
-    "epsilon_greedy": {"epsilon": 0.2},
+    "epsilon_greedy": {"untried": 0.4, "epsilon": 0.2},
     "epsilon_decreasing": {"epsilon0": 0.7},
     "pi_first": {"pi": 3, "gamma": 0.9},
     "latent_state": {"gamma": 0.9},
@@ -35,56 +31,54 @@ PAPER = {
 }
 
 
-def one_cell(name, frame):
-    (history,) = histories(cuebandit.bandit_data(frame))
-    return history, collapse(MODELS[name], history)
-
-
 @pytest.mark.parametrize("arms", [2, 4])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].priors])
 def test_each_model_recovers_its_parameters_from_its_own_play(name, arms):
     truth = (PAPER | RIVALS)[name]
-    data = cuebandit.bandit_data(played(name, 250, (8,), arms=arms, **truth))
-    found = fit_model(MODELS[name], data, Settings("exact")).parameters.set_index("parameter")
+    level = {f"bias_{arm + 1}": 0 for arm in range(arms) if "bias" in MODELS[name].priors}
+    horizon = 24 if MODELS[name].learn else 8  # rates of learning show only in longer games
+    fit = fitted(name, played(name, 250, (horizon,), arms=arms, **truth, **level))
+    found = fit.tables["parameters"].set_index("parameter")
     for parameter, value in truth.items():
         row, prior = found.loc[parameter], MODELS[name].priors[parameter]
         width = prior.upper - prior.lower if hasattr(prior, "upper") else np.ptp(prior.levels(8))
-        assert row["method"] in ("exact", "nuts")
+        assert row["method"] in ("exact", "importance")
         assert abs(row["mean"] - value) <= 4 * row["sd"] + 1e-6
         assert row["sd"] < width / 12  # a flat posterior would have 0.29
+        assert row["informed"]
 
 
-@pytest.mark.parametrize("name", ["wsls_split", "tau_switch", "greedy_prior", "latent_state"])
-def test_estimated_evidence_is_the_exact_one_within_its_stated_error(name):
-    model, rng = MODELS[name], np.random.default_rng(0)
-    _, cell = one_cell(name, played("epsilon_greedy", epsilon=0.1))
-    grid = exact.integrate(model, cell)
-    runs = [importance_sample(model, cell, grid.draw(model, 4000, rng), rng) for _ in range(30)]
-    z = np.array([(run.log_evidence - grid.log_evidence) / run.log_evidence_se for run in runs])
-    assert max(run.log_evidence_se for run in runs) < 0.05
-    assert 1e-4 < stats.chi2(30).cdf((z**2).sum()) < 1 - 1e-4
+@pytest.mark.parametrize("games", [2, 8])
+@pytest.mark.parametrize("name", ["wsls_split", "tau_switch", "pi_first", "ucb_softmax"])
+def test_cross_validation_equals_refitting_without_each_game(name, games):
+    frame = played("tau_switch", games, (8,), tau=4, gamma=0.8)
+    fit = fitted(name, frame, loo=True)
+    rest = [frame[frame["game"] != game].assign(participant=game) for game in range(1, games + 1)]
+    whole, without = fit.tables["scores"].iloc[0], fitted(name, pd.concat(rest)).tables["scores"]
+    refitted = whole["log_evidence"] - without["log_evidence"]
+    error = 1e-5 + 4 * 2 * whole["log_evidence_se"]  # three estimates, each about that uncertain
+    np.testing.assert_allclose(fit.tables["games"]["elpd"], refitted, atol=error)
+    in_sample = np.log(fit.by_row["p"][np.arange(len(frame)), frame["choice"] - 1]).sum()
+    assert in_sample - refitted.sum() > error
 
 
-@pytest.mark.parametrize("name", ["wsls_split", "tau_switch", "latent_state"])
-def test_cross_validation_equals_refitting_without_each_game(name):
-    model, frame = MODELS[name], played("tau_switch", 15, tau=4, gamma=0.8)
-    history, cell = one_cell(name, frame)
-    grid = exact.integrate(model, cell)
-    draws = grid.draw(model, 4000, np.random.default_rng(0))
-    elpd, pareto_k = leave_one_game_out(model, cell, history.game, draws)
-    rest = [one_cell(name, frame[frame["game"] != game])[1] for game in range(1, 16)]
-    refitted = [grid.log_evidence - exact.integrate(model, own).log_evidence for own in rest]
-    np.testing.assert_allclose(elpd, refitted, atol=4 / np.sqrt(1000))  # weights vary by under 1
-    assert np.median(pareto_k) < 0.5
+@pytest.mark.parametrize("name", ["wsls", "delta_softmax"])
+def test_a_lone_game_is_scored_by_its_evidence_and_by_its_later_trials(name):
+    frame = played("delta_softmax", 1, (200,), people=2, **RIVALS["delta_softmax"])
+    found = cuebandit.fit_human(frame.assign(environment="lab"), models=name, loo=True).comparison
+    np.testing.assert_allclose(found["elpd"], found["log_evidence"])
+    first = fitted(name, frame[frame["trial"] <= 100]).tables["scores"]
+    later = found["log_evidence"] - first["log_evidence"]
+    error = 1e-5 + 4 * np.sqrt(2) * first["log_evidence_se"].max()
+    np.testing.assert_allclose(found["elpd_later_trials"], later, atol=error)
 
 
-def test_cross_validation_takes_a_game_whose_likelihood_has_a_floor():
-    model, frame = MODELS["wsls"], played("wsls", 3, (2,), gamma=1)
-    history, cell = one_cell("wsls", frame)
-    gamma = np.tile(np.linspace(0, 1, 1000).clip(0.5), 4)
-    elpd, pareto_k = leave_one_game_out(model, cell, history.game, {"gamma": gamma})
-    np.testing.assert_allclose(elpd, -np.log(np.mean(2 / gamma[::4])))
-    assert not pareto_k.any()
+def test_the_gap_to_the_best_model_is_paired_by_game():
+    frame = played("wsls", gamma=0.9)
+    found = cuebandit.fit_human(frame, models="wsls,guess").comparison.set_index("model")
+    gaps = fitted("wsls", frame, loo=True).tables["games"]["elpd"] - 6 * np.log(0.5)
+    assert found["elpd_gap"].to_dict() == pytest.approx({"wsls": 0, "guess": gaps.sum()}, 1e-5)
+    assert found["elpd_gap_se"]["guess"] == pytest.approx(gaps.std(ddof=0) * np.sqrt(20), 1e-5)
 
 
 def test_model_frequencies_equal_a_sum_over_every_assignment_of_people_to_models():
@@ -98,13 +92,23 @@ def test_model_frequencies_equal_a_sum_over_every_assignment_of_people_to_models
     risk = 1 / (1 + np.exp(logsumexp(joint) - equal))
     commonest = rng.gamma(rng.choice(shapes, 400_000, p=posterior)).argmax(axis=1)
 
-    table = pd.DataFrame(evidence).rename_axis(index="participant", columns="model").stack()
-    found = model_frequencies(table.reset_index(name="log_evidence").assign(ranked=True), rng)
-    error = 4 * 0.5 / np.sqrt(PARTICLES)
+    found = model_frequencies(pd.DataFrame(evidence), pd.Series(True, range(7)))
+    error = 4 * 0.5 / np.sqrt(20_000)
     np.testing.assert_allclose(found["frequency"], posterior @ shapes / 10, atol=error)
     np.testing.assert_allclose(found["p_all_equal"], risk, atol=error)
     protected = (1 - risk) * np.bincount(commonest) / 400_000 + risk / 3
     np.testing.assert_allclose(found["protected_exceedance"], protected, atol=error)
+
+
+def test_exceedance_among_500_people_equals_quadrature():
+    evidence = np.random.default_rng(0).normal(0, 1, (500, 2))
+    share = (np.arange(4000) + 0.5) / 4000
+    logs = np.log(np.exp(evidence) @ [share, 1 - share]).sum(axis=0)
+    risk = 1 / (1 + np.exp(logsumexp(logs) - np.log(4000) - logsumexp(evidence, 1, 0.5).sum()))
+    above = np.exp(logsumexp(logs[2000:]) - logsumexp(logs))
+    found = model_frequencies(pd.DataFrame(evidence), pd.Series(True, range(500))).iloc[0]
+    wanted = [above, (1 - risk) * above + risk / 2]
+    assert list(found[["exceedance", "protected_exceedance"]]) == pytest.approx(wanted, abs=0.014)
 
 
 def test_a_model_that_cannot_apply_is_left_out_with_a_reason():

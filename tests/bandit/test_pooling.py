@@ -7,7 +7,8 @@ from scipy import stats
 from scipy.special import expit, logit
 
 import cuebandit
-from cuebandit.inference.population import Pooled, describe
+from cuebandit.inference.guide import GuidedPopulation
+from cuebandit.inference.population import Pooled, describe_population
 from cuebandit.models.bandit import MODELS
 from cuebandit.models.bandit.cohort import simulate_players
 from cuebandit.models.pooling import Population, shifted
@@ -56,24 +57,24 @@ def test_pooling_finds_no_difference_where_none_was_planted():
 def test_the_guide_leaves_the_model_as_it_is_and_removes_the_funnel(people):
     rng = np.random.default_rng(0)
     cells = pd.DataFrame({"participant": list(people), "environment": list("xyzxy")})
-    population = Population(cells, pd.DataFrame())
+    population = GuidedPopulation(cells, pd.DataFrame())
     precision, peak = rng.gamma(1, 20, 5), rng.normal(size=5)
     with pm.Model() as graph:
         unit = population.continuous({"p": cuebandit.Uniform()}, {})["p"]
         pm.Normal("data", pm.math.logit(unit), precision**-0.5, observed=peak)
         pm.set_data({"precision": precision[None], "peak": peak[None]})
-    nodes = [node for node in graph.basic_RVs if node.name.endswith(("_z", "data"))]
+    nodes = [node for node in graph.basic_RVs if node.name.endswith(("_guided", "data"))]
     density = graph.compile_fn(graph.logp(nodes), inputs=graph.value_vars, mode=UNCOMPILED)
     for _ in range(5):
         point = {name: rng.normal(0, 2, x.shape) for name, x in graph.initial_point().items()}
         person, cell = (point.get(f"{x}_spread_signed", 0) ** 2 for x in ("person", "cell"))
         same = np.equal.outer(list(people), list(people))
         marginal = stats.multivariate_normal(
-            point["typical_logodds__"][0, [0, 1, 2, 0, 1]],
+            point["typical_0_interval__"][[0, 1, 2, 0, 1]],
             person * same + np.diag(cell + 1 / precision),
         )
         standard = sum(
-            stats.norm.logpdf(x).sum() for name, x in point.items() if name.endswith("_z")
+            stats.norm.logpdf(x).sum() for name, x in point.items() if name.endswith("_guided")
         )
         assert density(point) == pytest.approx(marginal.logpdf(peak) + standard)
 
@@ -88,14 +89,14 @@ def test_natural_scale_summaries_equal_those_of_simulated_people():
     cells = pd.DataFrame({"participant": list("aabbcc"), "environment": list("xy") * 3})
     population = Population(cells, pd.DataFrame({"age": [20.0, 30, 70]}, index=list("abc")))
     known = {
-        "typical": [[0.3, 0.8]],
+        "typical": logit([[0.3, 0.8]]),
         "effect": [[0.4]],
         "person_spread": [0.9],
         "cell_spread": [1.2],
     }
     draws = {name: np.repeat(np.array(x)[..., None], 4, -1) for name, x in known.items()}
     pooled = Pooled(population, {"p": cuebandit.Uniform(2, 4)}, draws, 0)
-    tables, _ = describe(population, {"p": lambda x: pooled.mean("p", x)}, {})
+    tables, _ = describe_population(population, {"p": lambda x: pooled.mean("p", x)}, {})
 
     people = logit([[0.3], [0.8]]) + np.random.default_rng(0).normal(0, 1.5, 1_000_000)
     mean = [(2 + 2 * expit(people + 0.4 * x)).mean(axis=1) for x in (-0.5, 0, 0.5)]

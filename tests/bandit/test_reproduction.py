@@ -18,7 +18,7 @@ def beside(result, reference):
 
 @pytest.fixture(scope="module")
 def lee2011(public):
-    return cuebandit.fit_human(public("lee2011"), method="exact")
+    return cuebandit.fit_human(public("lee2011"), models="paper", untried=0)
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def test_exact_fits_of_lee2011_match_an_independent_calculation(lee2011, expecte
 
 
 def test_nuts_fits_of_lee2011_converge_to_the_same(public, expected):
-    result = cuebandit.fit_human(public("lee2011"))
+    result = cuebandit.fit_human(public("lee2011"), models="paper", untried=0, method="nuts")
     assert set(result.scores["method"]) == {"nuts"}
     both = beside(result, expected("lee2011-exact.csv"))
     smooth = both[both["quantity"].isin(["gamma", "epsilon", "epsilon0"])]
@@ -49,24 +49,25 @@ def test_nuts_fits_of_lee2011_converge_to_the_same(public, expected):
 def test_how_many_people_tau_switch_wins_turns_on_the_untried_arm(lee2011):
     people = lee2011.participants
     assert (people["best_by_agreement"] == "tau_switch").sum() == 6
-    assert (people["best_by_agreement_other_untried"] == "tau_switch").sum() == 5
     agreement = lee2011.comparison.query("ranked").pivot_table("agreement", "participant", "model")
     lead = agreement["tau_switch"] - agreement.drop(columns="tau_switch").max(axis=1)
     assert lead[["3", "7"]].between(0, 0.002).all()
     assert lead[["2", "9"]].between(-0.01, 0).all()
     assert set(agreement["tau_switch"].nsmallest(2).index) == {"1", "8"}
-    at_one = cuebandit.fit_human("lee2011", method="exact", untried=1).participants
-    assert set(at_one["best_by_agreement"]) == {"tau_switch"}
+    for untried, wins in ((0.5, 5), (1, 10)):
+        people = cuebandit.fit_human("lee2011", models="paper", untried=untried).participants
+        assert (people["best_by_agreement"] == "tau_switch").sum() == wins
 
 
 def test_the_two_scores_and_the_two_conventions_disagree_on_guan2020(public):
-    people = cuebandit.fit_human(public("guan2020"), method="exact").participants
     at_zero, at_half = (
-        people[c].value_counts() for c in ("best_model", "best_model_other_untried")
+        cuebandit.fit_human(public("guan2020"), models="paper", untried=x).participants
+        for x in (0, 0.5)
     )
-    assert list(at_zero[["epsilon_greedy", "tau_switch", "epsilon_decreasing"]]) == [38, 9, 6]
-    assert list(at_half[["epsilon_greedy", "tau_switch"]]) == [5, 41]
-    assert (people["best_by_agreement"] == "epsilon_decreasing").sum() > 50
+    wins = at_zero["best_model"].value_counts()
+    assert list(wins[["epsilon_greedy", "tau_switch", "epsilon_decreasing"]]) == [38, 9, 6]
+    assert list(at_half["best_model"].value_counts()[["epsilon_greedy", "tau_switch"]]) == [5, 41]
+    assert (at_zero["best_by_agreement"] == "epsilon_decreasing").sum() > 50
 
 
 def test_wsls_agrees_least_with_optimal_play_and_tau_switch_most(optimal_run):

@@ -204,6 +204,6 @@ def test_habit_beats_all_sixteen_learners_on_walsh2016(walsh2016):
     assert tau["baseline"].to_dict() == pytest.approx(wanted, abs=0.01)
     order = list(tau.drop("baseline", level=0).index)
     assert order[:3] == [("biased", m) for m in ("additive", "discriminability", "validity")]
-    assert order[-1] == ("biased", "success_rate")
+    assert order[-2:] == [("biased", "success_rate"), ("biased", "diagnosticity")]
     assert "beats all 16 learners" in repr(walsh2016)
     assert set(walsh2016.cues["v_reference_is"]) == {"true value"}

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when run, so that --help is instant."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -25,11 +26,11 @@ command = app.command(cls=Command)
 def fit_human(
     data: o.Data = None,
     out: o.Out = None,
-    models: o.Models = "paper",
-    method: o.Method = "nuts",
+    models: o.Models = "all",
+    method: o.Method = "auto",
     seed: o.Seed = 0,
     no_report: o.NoReport = False,
-    untried: o.Untried = 0.0,
+    untried: o.Untried = None,
     prior: o.Priors = None,
     loo: Annotated[
         bool | None,
@@ -75,10 +76,10 @@ def fit_optimal(
     games: Annotated[int, typer.Option(help="Games per condition.")] = 10_000,
     out: o.Out = None,
     models: o.Models = "paper",
-    method: o.Method = "nuts",
+    method: o.Method = "auto",
     seed: o.Seed = 0,
     no_report: o.NoReport = False,
-    untried: o.Untried = 0.0,
+    untried: Annotated[float, typer.Option(help="The success rate of an untried arm.")] = 0.0,
     prior: o.Priors = None,
     environment: o.Environments = None,
     horizons: o.Horizons = "8,16",
@@ -183,6 +184,7 @@ command(planning.recover)
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # the libraries make millions of objects, and little garbage
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
@@ -190,3 +192,5 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(printable(f"Error: {error}. Mend that and run again."))
+    finally:
+        gc.freeze()  # or exiting spends half a second on them

@@ -1,6 +1,5 @@
 """Command-line options, and their text turned into Python arguments."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,10 +17,18 @@ Data = Annotated[
 Out = Annotated[Path | None, Option(help="The result folder. By default, one under results/.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same tables.")]
 NoReport = Annotated[bool, Option("--no-report", help="Write tables and posteriors, but no pages.")]
-Models = Annotated[str, Option(help="paper, all, or names and .py files with commas between.")]
-Method = Annotated[str, Option(help="nuts or exact.")]
-Untried = Annotated[float, Option(help="The success rate that an untried arm is taken to have.")]
-Priors = Annotated[list[str] | None, Option(help="Override a prior: 'wsls.gamma=beta(2,2)'.")]
+Models = Annotated[
+    str,
+    Option(help="all that apply, paper for its six, or names and .py files with commas between."),
+]
+Method = Annotated[
+    str, Option(help="auto: exact where that reaches, else the fastest sampler. Or exact, or nuts.")
+]
+Untried = Annotated[float | None, Option(help="Hold the success rate of an untried arm at this.")]
+Priors = Annotated[
+    list[str] | None,
+    Option(help="Change a prior, 'wsls.gamma=beta(2,2)', or hold a parameter, wsls.gamma=0.9."),
+]
 Environments = Annotated[
     list[str] | None, Option(help="An environment's Beta distribution of reward rates: hard=1,3.")
 ]
@@ -127,16 +134,6 @@ def design(environment: list[str] | None, horizons: str | None, arms: int | None
 
 
 def priors(texts: list[str] | None) -> dict[str, Any]:
-    from cuebandit.models.priors import Beta, OneOf, Uniform
+    from cuebandit.cli.priors import EXAMPLE, prior
 
-    example = "model.parameter=uniform(low,high), beta(a,b), beta(a,b,low,high) or oneof(x,y,…)"
-    families: dict[str, Any] = {"uniform": Uniform, "beta": Beta, "oneof": lambda *x: OneOf(x)}
-    parsed = {}
-    for key, text in pairs("--prior", texts, example).items():
-        match = re.fullmatch(r"(uniform|beta|oneof)\((.+)\)", text.lower())
-        values = numbers("--prior", match[2], float) if match else []
-        sizes = {"uniform": (2,), "beta": (2, 4), "oneof": (len(values),)}
-        if not match or len(values) not in sizes[match[1]]:
-            raise InputError(f"--prior {key}={text}: write it as {example}.")
-        parsed[key] = families[match[1]](*values)
-    return parsed
+    return {key: prior(key, text) for key, text in pairs("--prior", texts, EXAMPLE).items()}

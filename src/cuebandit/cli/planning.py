@@ -28,7 +28,7 @@ def simulate(
     environment: o.Environments = None,
     horizons: Annotated[str | None, Option(help="8,16.", rich_help_panel=BANDITS)] = None,
     arms: Annotated[int | None, Option(help="2.", rich_help_panel=BANDITS)] = None,
-    untried: o.Untried = 0.0,
+    untried: o.Untried = None,
     prior: o.Priors = None,
     cues: Annotated[str | None, Option(help="Per environment: 8,9.", rich_help_panel=CUES)] = None,
     trials: Annotated[
@@ -77,10 +77,10 @@ def recover(
     arms: o.ArmCount = 2,
     out: o.Out = None,
     models: o.Models = "paper",
-    method: o.Method = "exact",
+    method: o.Method = "auto",
     seed: o.Seed = 0,
     no_report: o.NoReport = False,
-    untried: o.Untried = 0.0,
+    untried: o.Untried = None,
     prior: o.Priors = None,
     scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
 ) -> None:

@@ -1,0 +1,59 @@
+"""Work shared among this machine's cores."""
+
+import gc
+import multiprocessing
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from joblib import Parallel, cpu_count, delayed
+from threadpoolctl import threadpool_limits
+
+MAX_THREADS = 4  # past this, threads mostly wait for the interpreter
+
+
+def in_threads[Item, Done](work: Callable[[Item], Done], items: Iterable[Item]) -> Generator[Done]:
+    """For NumPy and JAX, which let other threads run meanwhile. Results are in order, and only a
+    few are worked out ahead, so memory stays bounded."""
+    threads = min(cpu_count(), MAX_THREADS)
+    pool, started = ThreadPoolExecutor(threads), deque[Future[Done]]()
+    try:
+        with threadpool_limits(1, "blas"):
+            for item in items:
+                started.append(pool.submit(work, item))
+                if len(started) > 3 * threads:
+                    yield started.popleft().result()
+            while started:
+                yield started.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def in_processes[Done](jobs: Iterable[Callable[[], Done]], workers: int = -1) -> Iterator[Done]:
+    """For plain Python. The jobs start at once, and results come as they finish."""
+    parallel = Parallel(
+        workers, "loky", "generator_unordered", initializer=_start_worker, initargs=(os.getpid(),)
+    )
+    return parallel(delayed(job)() for job in jobs)
+
+
+def _start_worker(parent: int) -> None:
+    gc.set_threshold(100_000)  # the libraries make millions of objects, and little garbage
+    _end_with(parent)
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed can't stop its workers, so each one watches for that itself."""
+
+    def watch() -> None:
+        if os.name == "nt" and (process := multiprocessing.parent_process()):
+            process.join()  # Windows gives an orphan no new parent
+        else:
+            while os.getppid() == parent:
+                time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

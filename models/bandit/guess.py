@@ -1,0 +1,15 @@
+"""Every arm equally likely: what any other model has to beat."""
+
+import numpy as np
+
+from cuebandit.models.bandit.heuristic import Heuristic
+from cuebandit.models.bandit.rules import evenly
+
+MODEL = Heuristic(
+    name="guess",
+    label="guessing",
+    description="Picks at random.",
+    priors={},
+    features=lambda history: {"among": np.ones(history.arm.shape, bool)},
+    probability=evenly,
+)
