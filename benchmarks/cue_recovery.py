@@ -7,9 +7,9 @@ import pandas as pd
 import cuebandit
 from cuebandit.inference.common import generator
 from cuebandit.inference.cue_search.fitting import estimates, pooled_sampler
+from cuebandit.inference.guide import GuidedPopulation
 from cuebandit.models.cue_search.parametric import family
 from cuebandit.models.cue_search.parametric_graph import Searches
-from cuebandit.models.pooling import Population
 
 
 def cohort(seed: int) -> tuple[dict, pd.DataFrame]:
@@ -17,7 +17,7 @@ def cohort(seed: int) -> tuple[dict, pd.DataFrame]:
     frame = cuebandit.simulate("fitted", seed=seed)
     data, started = cuebandit.cue_data(frame), time.perf_counter()
     searches = Searches(list(data.sequences.values()))
-    sampler = pooled_sampler(searches, Population(data.cells, data.traits), {})
+    sampler = pooled_sampler(searches, GuidedPopulation(data.cells, data.traits), {})
     pooled = sampler.fit(generator(seed, "recovery"))
     fit = {"seed": seed, "seconds": time.perf_counter() - started, **pooled.convergence}
     found = estimates(data, searches, pooled)[0]["parameters"]

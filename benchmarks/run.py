@@ -1,4 +1,4 @@
-"""`make bench`: the race against JAGS, the tau kernel, growth with people, and cue-search recovery.
+"""`make bench`: races against JAGS and the first release, the tau kernel, and cue-search recovery.
 
 Name parts to run only those: `make bench ARGS="race kernel"`.
 """
@@ -9,6 +9,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from timeit import repeat
 
@@ -17,6 +19,7 @@ import jags_models
 import jags_run
 import numpy as np
 import pandas as pd
+import psutil
 from scipy.stats import kendalltau
 
 import cuebandit
@@ -27,11 +30,15 @@ from cuebandit.models.bandit.cohort import KNOWN_PLAYERS, simulate_players
 CORES = len(os.sched_getaffinity(0))
 
 
+RELEASE = "19ded7b"
+SHARED_MODELS = "paper,wsls_split,delta_softmax,ucb_softmax,knowledge_gradient,optimal_lapse"
+
+
 def fit_human(*arguments: object, **environment: str) -> tuple[float, float]:
-    """Seconds and peak megabytes of the whole process, without reports."""
-    command = [Path(sys.executable).with_name("cuebandit"), "fit-human", "--no-report", *arguments]
+    """Seconds, and peak megabytes of the process with its workers."""
+    command = [Path(sys.executable).with_name("cuebandit"), "fit-human", *arguments]
     started = time.perf_counter()
-    process = subprocess.Popen(
+    process = psutil.Popen(
         list(map(str, command)),
         env=os.environ | environment,
         stdout=subprocess.DEVNULL,
@@ -39,11 +46,24 @@ def fit_human(*arguments: object, **environment: str) -> tuple[float, float]:
     )
     peak = 0.0
     while process.poll() is None:
-        peak = max(peak, jags_run.megabytes(process))
-        time.sleep(0.02)
+        with suppress(psutil.Error, OSError):
+            workers = sum(child.memory_info().rss for child in process.children()) / 1e6
+            peak = max(peak, jags_run.megabytes(process), process.memory_info().rss / 1e6 + workers)
+        with suppress(psutil.TimeoutExpired):
+            process.wait(0.1)
     if process.returncode:
         sys.exit(f"This failed: {' '.join(map(str, command))}")
     return time.perf_counter() - started, peak
+
+
+def nothing_compiled(folder: Path) -> dict[str, str]:
+    cache = tempfile.mkdtemp(dir=folder)
+    return {"PYTENSOR_FLAGS": f"base_compiledir={cache}", "NUMBA_CACHE_DIR": cache}
+
+
+def at_hand(name: str) -> list[str]:
+    """A public set if it is in the cache; otherwise the simulated cohort stands in for it."""
+    return [name] if PUBLIC_SETS[name].path.exists() else []
 
 
 def show(title: str, rows: list[dict]) -> None:
@@ -54,16 +74,17 @@ def show(title: str, rows: list[dict]) -> None:
 def race(folder: Path) -> None:
     if not shutil.which("jags"):
         sys.exit("The race needs JAGS (Debian: apt install jags).")
-    source = ["lee2011"] if PUBLIC_SETS["lee2011"].path.exists() else []
+    source, caches = at_hand("lee2011"), nothing_compiled(folder)
     data, rows = cuebandit.bandit_data(*source), []
-    caches = {"PYTENSOR_FLAGS": f"base_compiledir={folder / 'compiled'}"}
-    for method in ("exact", "nuts"):
-        for state in ("cold", "warm"):
-            seconds, peak = fit_human(
-                *source, "--method", method, "--out", folder / method, **caches
+    for chosen, method in product(("paper", "tau_switch"), ("auto", "nuts")):
+        options = ["--models", chosen, "--method", method, "--untried", 0, "--no-report"]
+        for state in ("cold", "warm") if chosen == "paper" else ("warm",):
+            out = folder / f"{chosen}-{method}"
+            seconds, peak = fit_human(*source, *options, "--out", out, **caches)
+            rows.append(
+                {"models": chosen, "run": f"{method}, {state}", "seconds": seconds, "MB": peak}
             )
-            rows.append({"run": f"{method}, {state}", "seconds": seconds, "MB": peak})
-    exact, nuts = (cuebandit.load(folder / method).parameters for method in ("exact", "nuts"))
+    exact, nuts = (cuebandit.load(folder / f"paper-{x}").parameters for x in ("auto", "nuts"))
 
     jags_models.write_data(data.to_frame(), folder / "data.R")
     models = []
@@ -84,10 +105,36 @@ def race(folder: Path) -> None:
                 "RMS z": np.sqrt((gaps["z"] ** 2).mean()),
             }
         )
-    total = sum(model["seconds"] for model in models)
+    jags = {model["model"]: model["seconds"] for model in models}
+    jags["paper"] = sum(jags.values())
     show(f"JAGS on {data.source.name}, {CORES} cores, to an ESS of 1,000 in the worst cell", models)
-    rows.append({"run": "JAGS", "seconds": total, "MB": max(model["MB"] for model in models)})
-    show("All six models", [row | {"times faster": total / row["seconds"]} for row in rows])
+    for row in rows:
+        row |= {"JAGS": jags[row["models"]], "times faster": jags[row["models"]] / row["seconds"]}
+    show("cuebandit against JAGS", rows)
+    print(f"The lowest ESS by NUTS is {nuts['ess'].min():,.0f}.")
+
+
+def release(folder: Path) -> None:
+    """Each version with its own defaults, and with nothing compiled yet."""
+    root = Path(__file__).parents[1]
+    subprocess.run(["git", "clone", "--quiet", "--no-checkout", root, folder / "old"], check=True)
+    subprocess.run(["git", "-C", folder / "old", "checkout", "--quiet", RELEASE], check=True)
+    players, crowd = [(MODELS[name], given) for name, given in KNOWN_PLAYERS], folder / "crowd.csv"
+    simulate_players(players * 100, cuebandit.Design()).iloc[:, :7].to_csv(crowd, index=False)
+    jobs = {
+        "the simulated cohort, default models, with pages": [],
+        "eleven models, with pages": [*at_hand("guan2020"), "--models", SHARED_MODELS],
+        "1,000 simulated people, the paper's six": [crowd, "--models", "paper", "--no-report"],
+    }
+    for job, arguments in jobs.items():
+        old, new = (
+            fit_human(
+                *arguments, "--out", tempfile.mkdtemp(dir=folder), **nothing_compiled(folder), **x
+            )
+            for x in ({"PYTHONPATH": str(folder / "old" / "src")}, {})
+        )
+        times = {"then": old[0], "now": new[0], "times faster": old[0] / new[0]}
+        show(f"Against {RELEASE}: {job}", [times | {"MB then": old[1], "MB now": new[1]}])
 
 
 def kernel(folder: Path) -> None:
@@ -106,23 +153,13 @@ def kernel(folder: Path) -> None:
     show("Partial tau of 9-cue orders, one core", rows)
 
 
-def growth(folder: Path) -> None:
-    rows, players = [], [(MODELS[name], given) for name, given in KNOWN_PLAYERS]
-    for times in (1, 10, 100):
-        file = folder / "simulated.csv"
-        simulate_players(players * times, cuebandit.Design()).iloc[:, :7].to_csv(file, index=False)
-        seconds, peak = fit_human(file, "--out", folder / "growth")
-        rows.append({"people": 10 * times, "seconds": seconds, "MB": peak})
-    show("Six models by NUTS, simulated people in the paper's design", rows)
-
-
 def recovery(folder: Path) -> None:
     fits, found = zip(*map(cue_recovery.cohort, range(4)), strict=True)
     show("The fitted learner on simulated cohorts in the paper's design", list(fits))
     show("Posterior means and 95% intervals", cue_recovery.summarise(pd.concat(found)))
 
 
-PARTS = {part.__name__: part for part in (race, kernel, growth, recovery)}
+PARTS = {part.__name__: part for part in (race, release, kernel, recovery)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):
