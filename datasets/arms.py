@@ -17,13 +17,12 @@ ENOUGH_TO_TELL = 20  # choices per arm
 def read_choices(
     table: Table,
     missed: np.ndarray,
-    reward: np.ndarray,
+    reward: np.ndarray | None,
     game: np.ndarray,
     environment: pd.Categorical,
     arms: Sequence[str] | None,
 ) -> pd.Categorical:
-    if missed.all():
-        raise InputError(f"{table.name}: every choice is empty. Name the column with --columns.")
+    """`reward` is None for points, where no value means "not rewarded"."""
     spellings = {values.label_key(str(arm).strip()): str(arm).strip() for arm in arms or ()}
     choice = values.labels(table, "choice", spellings, skip=missed)
     if arms is not None:
@@ -53,14 +52,14 @@ def read_choices(
 def _question_arms(
     table: Table,
     choice: pd.Categorical,
-    reward: np.ndarray,
+    reward: np.ndarray | None,
     game: np.ndarray,
     environment: pd.Categorical,
 ) -> None:
     arms, answered = len(choice.categories), choice.codes >= 0
     confirm = f"If every game did offer all {arms}, say --arms {','.join(choice.categories)}."
     chosen = np.bincount(choice.codes[answered])
-    paid = np.bincount(choice.codes[answered], reward[answered])
+    paid = chosen if reward is None else np.bincount(choice.codes[answered], reward[answered])
     rare = (chosen < RARE_SHARE * chosen.mean()) | ((chosen == 1) & (chosen.mean() > 3))
     for odd, cause in ((rare, "is very rare"), (~rare & (paid == 0), "is never rewarded")):
         table.complain(
@@ -83,5 +82,6 @@ def _question_arms(
     if lacking.any() or short or not linked.all():
         table.problems.append(
             f"{table.name}: people or games seem to have different arms. Use the same labels for "
-            f"everyone in every game, or fit each task on its own. {confirm}"
+            "everyone in every game, name the column of the arms on offer with --columns "
+            f"offered=NAME, or fit each task on its own. {confirm}"
         )

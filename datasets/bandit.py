@@ -9,20 +9,23 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cuebandit.datasets import design, values
+from cuebandit.datasets import design, inputs, offers, values
 from cuebandit.datasets.arms import read_choices
 from cuebandit.datasets.columns import Layout
-from cuebandit.datasets.errors import InputError
-from cuebandit.datasets.games import read_games
+from cuebandit.datasets.errors import InputError, require_one_of
+from cuebandit.datasets.games import UNKNOWN, read_games
 from cuebandit.datasets.limits import MAX_CELL_TRIALS, MAX_CELLS
+from cuebandit.datasets.rates import RATE_KINDS, seem_to_change
+from cuebandit.datasets.rewards import REWARD_KINDS, Rewards, read_outcomes
+from cuebandit.datasets.scoring import Rule, read_scored
 from cuebandit.datasets.source import Source, cell_labels
-from cuebandit.datasets.table import Input, read_table
+from cuebandit.datasets.table import Input, Table, read_table
 from cuebandit.datasets.traits import read_traits, require_estimable
 
 type BetaShape = tuple[float, float]
 
 REQUIRED = ("participant", "choice", "reward")
-OPTIONAL = ("environment", "horizon", "game", "trial")
+OPTIONAL = ("environment", "horizon", "game", "trial", "forced", "forgone", "loss", *offers.ROLES)
 ENVIRONMENTS: dict[str, BetaShape] = {"plentiful": (4, 2), "neutral": (1, 1), "scarce": (2, 4)}
 SPELLINGS = {name: name for name in ENVIRONMENTS} | {"sparse": "scarce"}
 RESULT_COLUMNS = (
@@ -37,7 +40,9 @@ class BanditData:
     """Answered trials, sorted by cell, game and trial. A missed trial has no row.
 
     `trials` holds `cell` (a row of `cells`), `game` (a label), `game_number` (from 0 within
-    the cell), `trial` (from 1), `choice` (an index into `arms`) and `reward`.
+    the cell), `trial` (from 1), `choice` (an index into `arms`), `reward` (0/1 if binary),
+    `scored` and `input_row` (a row of `inputs`). Where the data do, it also holds `forgone` (NaN
+    if none was shown), `loss` (never negative) and `offered` (arm × row).
     """
 
     trials: xr.Dataset
@@ -46,6 +51,10 @@ class BanditData:
     environments: dict[str, BetaShape]
     traits: pd.DataFrame
     source: Source
+    rewards: Rewards
+    known_horizon: bool  # if not, every cell's horizon is the longest game of all
+    fixed_rates: bool
+    inputs: pd.DataFrame  # every row that was read, in its order, with the user's own columns
 
     @property
     def conditions(self) -> pd.DataFrame:
@@ -70,22 +79,31 @@ class BanditData:
         return (slice(start, stop) for start, stop in pairwise(self.cell_edges))
 
     def sizes(self) -> pd.DataFrame:
-        """Games, answered trials and missed trials in each cell."""
-        numbers = pd.Series(self.trials["game_number"].values).groupby(self.trials["cell"].values)
-        games, trials = numbers.max() + 1, numbers.size()
+        """Games, scored trials, any forced ones, and missed trials in each cell."""
+        cell, first = self.trials["cell"].values, design.starts(self.game_of_row)
+        if self.known_horizon:
+            lengths = self.cells["horizon"].to_numpy()[cell[first]]
+        else:
+            games = self.inputs.groupby([*self.cells, "game"], observed=True)["trial"]
+            lengths = games.transform("max").iloc[self.trials["input_row"].values[first]]
+        answered = np.bincount(cell)
+        scored = np.bincount(cell, self.trials["scored"].values).astype(int)
         return self.cells.assign(
-            games=games, trials=trials, missed=games * self.cells["horizon"] - trials
+            games=np.bincount(cell[first]),
+            trials=scored,
+            **({"forced": answered - scored} if (scored < answered).any() else {}),
+            missed=np.bincount(cell[first], np.asarray(lengths, float)).astype(int) - answered,
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per answered trial, in the layout that `read_bandit` takes."""
+        """One row per answered trial: its cell, game, trial, choice and reward."""
         labels = self.cells.astype({c: "category" for c in self.cells if c != "horizon"})
         frame = labels.iloc[self.trials["cell"].values].reset_index(drop=True)
         return frame.assign(
             game=pd.Categorical.from_codes(self.trials["game"].values, self.trials.attrs["games"]),
             trial=self.trials["trial"].values,
             choice=pd.Categorical.from_codes(self.trials["choice"].values, self.arms),
-            reward=self.trials["reward"].values.astype(np.int8),
+            reward=self.trials["reward"].values.astype(np.int8 if self.rewards.binary else float),
         )
 
 
@@ -99,17 +117,28 @@ def read_bandit(
     by: Sequence[str] = (),
     predictor: str | None = None,
     renumber: bool = False,
+    scored: str | Sequence[str] = (),
+    rewards: str | None = None,
+    rates: str | None = None,
+    files: str | None = None,
 ) -> BanditData:
     """Read a row per trial from a data frame, a file, several files or a folder."""
     for name in by:
         if name.casefold() in REQUIRED + OPTIONAL + RESULT_COLUMNS:
             raise InputError(f"--by {name}: results use that name already. Rename the column.")
+    require_one_of("--rewards", rewards or "points", REWARD_KINDS)
+    require_one_of("--rates", rates or "fixed", RATE_KINDS)
+    rules = [Rule.parse(text) for text in ([scored] if isinstance(scored, str) else scored or ())]
     described = [predictor] if predictor else []
     extra = tuple(dict.fromkeys([*by, *described]))
-    named = columns or {}
-    table = read_table(data, Layout(REQUIRED, OPTIONAL, named, extra))
+    named = offers.name_slots(columns or {})
+    layout = Layout(REQUIRED, OPTIONAL, named, extra, {rule.role: rule.column for rule in rules})
+    whole = table = read_table(data, layout, files)
     missed = values.is_blank(table, "choice")
-    if renumber and not missed.all():
+    if missed.all():
+        raise InputError(f"{table.name}: every choice is empty. Name the column with --columns.")
+    read = np.flatnonzero(~(missed & bool(renumber)))
+    if renumber:
         table.notes.append(f"Trials are renumbered, less {missed.sum():,} rows with no choice.")
         table, missed = table.only(~missed), missed[~missed]
     keys = {
@@ -117,53 +146,97 @@ def read_bandit(
         "environment": values.labels(table, "environment", SPELLINGS),
     }
     own = {name: values.labels(table, name) for name in by}
-    reward = values.binary(table, "reward", skip=missed)
-    table.complain(
-        missed & reward,
-        "choice",
-        "marks a missed trial, yet the trial was rewarded",
-        "Fill in the choice, or empty the reward.",
-    )
     traits = read_traits(table, keys["participant"], described)
+    listed = arms if arms is not None else offers.offered_arms(table, missed)
+    if listed is None and "offered" not in named:
+        offers.question_offers(table, missed)
     games = read_games(table, keys | own, missed, horizon, renumber, confirmed="game" in named)
-    choice = read_choices(table, missed, reward, games.number, keys["environment"], arms)
+    outcomes, binary = read_outcomes(table, missed, games.number, rewards, "loss" in named)
+    won = outcomes["reward"] if binary else None
+    choice = read_choices(table, missed, won, games.number, keys["environment"], listed)
     if "choice" not in named and not table.problems:
         design.question_choice(table, choice, games.number)
+    offered = offers.read_offers(table, choice)
+    options = np.full(len(read), len(choice.categories)) if offered is None else offered.sum(0)
+    free = read_scored(table, missed, rules) & ((options > 1) | missed)
+    if "forgone" in outcomes:
+        table.complain(
+            ~np.isnan(outcomes["forgone"]) & (options != 2),
+            "forgone",
+            "could be any other arm's, since there weren't exactly two on offer",
+            "Name the arms on offer with --columns offered=NAME, or ignore it with forgone=.",
+        )
     table.stop_on_problems()
 
-    cells = pd.DataFrame(keys | {"horizon": games.horizon} | own)
-    order = np.lexsort((games.trial, games.number, values.group_numbers(*map(cells.get, cells))))
+    known_horizon = horizon != UNKNOWN
+    horizons = games.horizon if known_horizon else np.full(len(read), games.horizon.max())
+    labels = pd.DataFrame(keys | {"horizon": horizons} | own)
+    group = values.group_numbers(*map(labels.get, labels))
+    order = np.lexsort((games.trial, games.number, group))
     order = order[~missed[order]]
-    cells = cells.iloc[order]
-    cell = values.group_numbers(*(cells[name].array for name in cells))
-    game = np.cumsum(np.diff(games.number[order], prepend=-1) != 0)
+    if count := games.slots - len(order):
+        table.notes.append(f"Missed trials: {count:,}. Each uses up a trial and is not scored.")
+    if silent := set(traits.index) - set(keys["participant"][order].unique()):
+        table.notes.append(f"Left out, with no answered trial: {', '.join(sorted(silent))}.")
+    order = _in_scored_cells(table, order, labels, group, free)
+    cell, game = (np.cumsum(design.starts(x[order])) - 1 for x in (group, games.number))
     trials = {
         "cell": cell.astype(np.int32),
         "game": games.label.codes[order],
         "game_number": (game - values.per_group(game, cell, "min")).astype(np.int32),
         "trial": games.trial[order].astype(np.int16),
         "choice": choice.codes[order],
-        "reward": reward[order],
+        **{role: amount[order] for role, amount in outcomes.items()},
+        "scored": free[order],
+        "input_row": read[order].astype(np.int32),
     }
-    cells = cells.drop_duplicates().astype(dict.fromkeys([*keys, *own], str))
+    cells = labels.iloc[order[design.starts(cell)]].astype(dict.fromkeys([*keys, *own], str))
     _require_fittable(table.name, cells, game)
     require_estimable(cells, traits)
-    if silent := set(traits.index) - set(cells["participant"]):
-        table.notes.append(f"Left out, with no answered trial: {', '.join(sorted(silent))}.")
-    if count := games.slots - len(order):
-        table.notes.append(f"Missed trials: {count:,}. Each uses up a trial and is not scored.")
-    options = {"columns": columns, "horizon": horizon, "arms": arms, "environments": environments}
+    net = trials["reward"].astype(float) - trials.get("loss", 0)
+    fixed = rates == "fixed" if rates else not seem_to_change(net, game, trials["choice"])
+    if not fixed and not rates:
+        table.notes.append(
+            "The arms' rewards seem to change within games. If they didn't, give --rates fixed."
+        )
+    rows = labels.astype({"horizon": np.int16}).assign(
+        game=games.label,
+        trial=games.trial.astype(np.int16),
+        choice=choice,
+        reward=outcomes["reward"],
+        **({"forced": ~free} if "forced" in table or not free[~missed].all() else {}),
+        **{role: outcomes[role] for role in ("forgone", "loss") if role in outcomes},
+    )
+    given = {"columns": columns, "horizon": horizon, "arms": arms, "environments": environments}
+    given |= {"scored": scored, "rewards": rewards, "rates": rates, "files": files}
     return BanditData(
         xr.Dataset(
-            {name: ("row", column) for name, column in trials.items()},
+            {name: ("row", column) for name, column in trials.items()}
+            | ({} if offered is None else {"offered": (("arm", "row"), offered[:, order])}),
             attrs={"games": list(games.label.categories)},
         ),
         cells.reset_index(drop=True),
         list(choice.categories),
         known_environments(list(keys["environment"].categories), environments or {}),
-        traits.drop(index=list(silent)),
-        table.source(**options, by=by, renumber=renumber),
+        traits[traits.index.isin(cells["participant"])],
+        table.source(**given, by=by, renumber=renumber),
+        Rewards() if binary else Rewards.of_points(net, game, trials["choice"]),
+        known_horizon,
+        fixed,
+        inputs.every_row(rows.set_axis(read), whole, by),
     )
+
+
+def _in_scored_cells(
+    table: Table, order: np.ndarray, labels: pd.DataFrame, cell: np.ndarray, scored: np.ndarray
+) -> np.ndarray:
+    kept = values.per_group(scored[order], cell[order], "any")
+    if not kept.any():
+        raise InputError(f"{table.name}: no trial is scored. Check --scored, or the forced column.")
+    if not kept.all():
+        left = cell_labels(labels.iloc[order[~kept]].drop_duplicates())
+        table.notes.append(f"Left out, with no scored trial: {', '.join(left)}.")
+    return order[kept]
 
 
 def _require_fittable(name: str, cells: pd.DataFrame, game: np.ndarray) -> None:

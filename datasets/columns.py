@@ -11,7 +11,8 @@ ALIASES = {
     "participant": ("participant_id", "subjID", "subject", "subject_id", "subj", "subj_idx", "ppt"),
     "game": ("block", "problem"),
     "choice": ("response",),
-    "reward": ("outcome", "feedback"),
+    "reward": ("outcome", "feedback", "gain"),
+    "forgone": ("foregone",),
 }
 
 
@@ -28,6 +29,7 @@ class Layout:
     optional: tuple[str, ...]
     named: Mapping[str, str] = field(default_factory=dict)
     extra: tuple[str, ...] = ()
+    watched: Mapping[str, str] = field(default_factory=dict)  # columns that may have a role too
 
     def __post_init__(self) -> None:
         for role in self.named:
@@ -35,15 +37,18 @@ class Layout:
 
     @property
     def roles(self) -> tuple[str, ...]:
-        return self.required + self.optional + self.extra
+        return self.required + self.optional + self.extra + tuple(self.watched)
 
     def spellings(self, role: str) -> set[str]:
         if role in self.named:
             return {simplify(self.named[role])} - {""}
-        if role in self.extra:
-            return {simplify(role)}
+        if role in self.extra or role in self.watched:
+            return {simplify(self.watched.get(role, role))}
         taken = {simplify(name) for name in (*self.named.values(), *self.extra)}
         return {simplify(name) for name in (role, *ALIASES.get(role, ()))} - taken
+
+    def has(self, role: str, headers: Sequence[str]) -> bool:
+        return not self.spellings(role).isdisjoint(map(simplify, headers))
 
     def recognised(self, headers: Sequence[str]) -> int:
         """How many roles a row would fill if it were the header."""
@@ -57,12 +62,15 @@ class Layout:
 
     def locate(self, headers: Sequence[str], file: str, excused: Sequence[str]) -> dict[str, int]:
         """The position of each role's column. `excused` roles may be absent."""
-        needed = {*self.required, *self.extra, *(r for r, name in self.named.items() if name)}
+        named = {**self.named, **self.watched}
+        needed = {*self.required, *self.extra, *(role for role, name in named.items() if name)}
         present = ", ".join(repr(header) for header in headers[:30] if header)
         positions, problems = {}, []
         for role in self.roles:
             found = [i for i, name in enumerate(headers) if simplify(name) in self.spellings(role)]
-            literal = [i for i in found if headers[i] == self.named.get(role)]
+            literal = [i for i in found if headers[i] == named.get(role)]
+            if role == "reward" and not literal and not self.has("loss", headers):
+                literal = [i for i in found if simplify(headers[i]) != "gain"]  # a last resort
             found = literal or found
             if len(found) == 1:
                 positions[role] = found[0]
@@ -73,10 +81,10 @@ class Layout:
                     f"Say so with --columns {role}=NAME, or rename one."
                 )
             elif role in needed and role not in excused:
-                hint = "" if role in self.extra else f", or name it with --columns {role}=NAME"
+                nameable = role in self.required + self.optional
+                hint = f", or name it with --columns {role}=NAME" if nameable else ""
                 problems.append(
-                    f"{file}: no {self.named.get(role, role)!r} column among {present}. "
-                    f"Add it{hint}."
+                    f"{file}: no {named.get(role, role)!r} column among {present}. Add it{hint}."
                 )
         if problems and not positions and any(simplify(name).isdecimal() for name in headers):
             example = ",".join(f"{role}={i}" for i, role in enumerate(self.required, start=1))

@@ -1,14 +1,16 @@
-"""Text, Excel and Parquet files, each read into sheets that have a header."""
+"""Text, Excel, Parquet and MATLAB files, perhaps packed, read into sheets with a header."""
 
 import csv
+import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from zipfile import BadZipFile
+from typing import IO
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -18,10 +20,14 @@ from python_calamine import CalamineError
 from cuebandit.datasets.columns import Layout
 from cuebandit.datasets.errors import InputError
 from cuebandit.datasets.limits import MAX_BYTES, MAX_ROWS
+from cuebandit.datasets.matlab import read_variables
+from cuebandit.datasets.public import PUBLIC_SETS
 from cuebandit.datasets.workbooks import read_cells, unpacked_size
 
 EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *EXCEL)
+LAST_RESORTS = (".mat", ".zip")  # beside tables, these are usually settings or a backup
+UNREADABLE = (ValueError, OSError, EOFError, RuntimeError, csv.Error, BadZipFile, zlib.error)
 SEPARATORS = ",;\t| "
 HEADER_SEARCH_ROWS = 100
 
@@ -50,6 +56,16 @@ class Sheet:
             frame = frame.reset_index()
         return cls(name, [str(column) for column in frame.columns], frame, first_row=1)
 
+    def with_columns(self, constants: Mapping[str, str]) -> "Sheet":
+        body = self.body.iloc[:, : len(self.headers)].set_axis(range(len(self.headers)), axis=1)
+        for text in constants.values():
+            body[body.shape[1]] = constant(text, len(body))
+        return replace(self, headers=[*self.headers, *constants], body=body)
+
+
+def constant(value: str, rows: int) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.zeros(rows, np.int8), [value])
+
 
 def require_few_rows(name: str, rows: int) -> None:
     if rows > MAX_ROWS:
@@ -58,45 +74,66 @@ def require_few_rows(name: str, rows: int) -> None:
         )
 
 
-def list_files(paths: Sequence[Path]) -> list[Path]:
-    files = []
-    for path in paths:
-        if not path.exists():
-            raise InputError(
-                f"{path}: no such file or folder. Check the path, or name a public set "
-                "(lee2011, guan2020, walsh2016)."
-            )
-        found = [path]
-        if path.is_dir():
-            found = [
-                file
-                for file in sorted(path.rglob("*"))
-                if file.suffix.lower() in SUFFIXES
-                and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
-            ]
-        if not found:
-            raise InputError(f"{path}: no data files here. They end in {', '.join(SUFFIXES)}.")
-        files += found
-    size = 0
-    for file in files:
-        with _readable(file):
-            size += unpacked_size(file) if file.suffix.lower() in EXCEL else file.stat().st_size
-        if size > MAX_BYTES:
-            raise InputError(
-                f"{file}: unpacked, the input is past the limit of {MAX_BYTES // 10**6:,} MB. "
-                "Drop unused columns, or split it by participant."
-            )
+def load_files(paths: Sequence[Path]) -> list[tuple[Path, bytes]]:
+    """Each file's name and content, with folders and archives opened."""
+    files, room = [], MAX_BYTES
+    for path in (file for given in paths for file in _listed(given)):
+        with _readable(path):
+            for name, stream in _unpacked(path):
+                content = stream.read(room + 1)
+                room -= unpacked_size(content) if name.suffix.lower() in EXCEL else len(content)
+                if room < 0 or stream.read(1):
+                    raise InputError(
+                        f"{name}: unpacked, the input is past the limit of "
+                        f"{MAX_BYTES // 10**6:,} MB. Drop unused columns, or split it up."
+                    )
+                files.append((name, content))
     return files
 
 
-def read_sheets(path: Path, layout: Layout) -> Iterator[Sheet]:
+def _listed(path: Path) -> list[Path]:
+    if not path.exists():
+        raise InputError(
+            f"{path}: no such file or folder. Check the path, or name a public set "
+            f"({', '.join(PUBLIC_SETS)})."
+        )
+    if not path.is_dir():
+        return [path]
+    inside = [file.relative_to(path).as_posix() for file in sorted(path.rglob("*"))]
+    return [path / name for name in _data_files(path, inside)]
+
+
+def _data_files(folder: Path, names: Sequence[str]) -> list[str]:
+    shown = [name for name in names if not re.search(r"(^|/)(\.|~\$|__MACOSX/)", name)]
+    for suffixes in (SUFFIXES, *LAST_RESORTS):
+        if found := [x for x in shown if x.lower().removesuffix(".gz").endswith(suffixes)]:
+            return found
+    raise InputError(f"{folder}: no data files here. They end in {', '.join(SUFFIXES)} or .mat.")
+
+
+def _unpacked(path: Path) -> Iterator[tuple[Path, IO[bytes] | gzip.GzipFile]]:
+    if path.suffix.lower() == ".zip":
+        with ZipFile(path) as archive:
+            for name in _data_files(path, sorted(archive.namelist())):
+                with archive.open(name) as member:
+                    yield path / name.lstrip("/"), member
+    elif path.suffix.lower() == ".gz":
+        with gzip.open(path) as packed:
+            yield path.with_suffix(""), packed
+    else:
+        with path.open("rb") as plain:
+            yield path, plain
+
+
+def read_sheets(path: Path, content: bytes, layout: Layout) -> list[Sheet]:
     with _readable(path):
         if path.suffix.lower() == ".parquet":
-            yield Sheet.of_frame(str(path), pd.read_parquet(path))
-        elif path.suffix.lower() in EXCEL:
-            yield from _workbook(path, layout)
-        else:
-            yield _delimited(path, layout)
+            return [Sheet.of_frame(str(path), pd.read_parquet(io.BytesIO(content)))]
+        if path.suffix.lower() == ".mat":
+            return [Sheet.of_frame(str(path), read_variables(path, content, layout))]
+        if path.suffix.lower() in EXCEL:
+            return _workbook(path, content, layout)
+        return [_delimited(path, content, layout)]
 
 
 @contextmanager
@@ -105,15 +142,14 @@ def _readable(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (ValueError, OSError, csv.Error, CalamineError, BadZipFile, zlib.error) as error:
+    except (*UNREADABLE, CalamineError) as error:
         raise InputError(
             f"{path}: can't be read as a table ({str(error).strip()}). Mend that, or save it "
             "again as CSV."
         ) from error
 
 
-def _delimited(path: Path, layout: Layout) -> Sheet:
-    raw = path.read_bytes()
+def _delimited(path: Path, raw: bytes, layout: Layout) -> Sheet:
     require_few_rows(str(path), raw.count(b"\n") - 1)
     text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if not text.strip():
@@ -159,10 +195,10 @@ def _fields(line: str, separator: str) -> list[str]:
     return next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
 
 
-def _workbook(path: Path, layout: Layout) -> list[Sheet]:
+def _workbook(path: Path, content: bytes, layout: Layout) -> list[Sheet]:
     """Every sheet that holds trials; if none seems to, the likeliest, for its error message."""
     sheets = []
-    for name, cells in read_cells(path):
+    for name, cells in read_cells(path, content):
         rows = [
             [str(x).removesuffix(".0") for x in row] for row in cells[:HEADER_SEARCH_ROWS].values
         ]

@@ -9,10 +9,12 @@ import pandas as pd
 from cuebandit.datasets import design, values
 from cuebandit.datasets.columns import simplify
 from cuebandit.datasets.errors import InputError
+from cuebandit.datasets.files import constant
 from cuebandit.datasets.limits import MAX_HORIZON
-from cuebandit.datasets.table import Table, constant
+from cuebandit.datasets.table import Table
 
-OWN_LENGTH = "game"
+OWN_LENGTH, UNKNOWN = "game", "none"
+FEWEST_RETURNS = 0.2  # of the rows, where games are interleaved
 SHORTEST_SHARE = 0.75
 MOST_GAPS = 1 / 3  # of the trial numbers
 
@@ -90,7 +92,7 @@ def read_games(
         )
     games = Games(label, game, trial, horizons)
     # A stated number of trials confirms that those without a choice were missed.
-    if "horizon" not in table and horizon in (None, OWN_LENGTH) and not table.problems:
+    if "horizon" not in table and horizon in (None, OWN_LENGTH, UNKNOWN) and not table.problems:
         _question_misses(table, games, order[~missed[order]], length)
     return games
 
@@ -112,10 +114,16 @@ def _question_misses(table: Table, games: Games, answered: np.ndarray, length: n
 
 
 def _file_order(table: Table, game: np.ndarray, renumber: bool) -> np.ndarray:
-    starts = (np.diff(game, prepend=-1) != 0) | (np.diff(table.file.codes, prepend=-1) != 0)
-    resumed = starts & values.repeats(game)
+    sitting = design.starts(table.text["participant"].array.codes) | design.starts(table.file.codes)
+    resumed = (design.starts(game) | sitting) & values.repeats(game)
+    sitting = np.cumsum(sitting)
+    # Games that take turns come back all the time; a second day's or a slip's come back seldom.
+    interleaved = values.per_group(resumed, sitting, "mean") > FEWEST_RETURNS
+    interleaved &= values.per_group(sitting, game, "min") == sitting
+    if interleaved.any():
+        table.notes.append("Games are interleaved: each one's trials are counted on their own.")
     table.complain(
-        resumed & (not renumber),
+        resumed & ~interleaved & (not renumber),
         "game" if "game" in table else "participant",
         "comes back after other rows, and there is no trial column to order them",
         "Name one with --columns trial=NAME. If it is a new game, name the day or condition with "
@@ -131,6 +139,8 @@ def _refuse_duplicates(table: Table, repeated: np.ndarray) -> None:
         if "game" in table
         else "If these are separate games, name their column with --columns game=NAME."
     )
+    if "participant" not in table.headers:
+        remedy += " If they are separate people, give --columns participant=NAME."
     table.complain(repeated, "trial", "is a duplicate within its game", remedy)
 
 
@@ -240,20 +250,21 @@ def _check_stated(
 
 def _unstated(table: Table, length: np.ndarray, horizon: int | str | None) -> np.ndarray:
     longest = int(length.max())
-    if horizon == OWN_LENGTH:
+    if horizon in (OWN_LENGTH, UNKNOWN):
         return length
     if horizon is None:
         if length.min() < SHORTEST_SHARE * longest:
             table.problems.append(
                 f"{table.where(int(length.argmin()))}: this game has {length.min()} trials and "
                 f"the longest has {longest}. If it was cut short, give --horizon {longest}; if "
-                f"games differ in length by design, give --horizon {OWN_LENGTH}."
+                f"games differ in length by design, give --horizon {OWN_LENGTH}, or "
+                f"--horizon {UNKNOWN} if people didn't know when one would end."
             )
         table.notes.append(f"No horizon column: the longest game, {longest} trials, is taken.")
         return np.full_like(length, longest)
     if not str(horizon).isdecimal() or int(horizon) < longest:
         raise InputError(
             f"--horizon {horizon}: the longest game has {longest} trials. Give at least that, "
-            f"or {OWN_LENGTH!r} for each game's own length."
+            f"{OWN_LENGTH!r} for each game's own length, or {UNKNOWN!r} if people didn't know it."
         )
     return np.full_like(length, min(int(horizon), 2**31))

@@ -2,7 +2,7 @@
 
 MAX_ROWS = 10_000_000
 MAX_BYTES = 1_000_000_000
-MAX_HORIZON = 1_000
+MAX_HORIZON = 5_000
 MAX_ARMS = 8
 MAX_CUES = 30
 MAX_CELLS = 20_000  # the draws of every cell are held in memory

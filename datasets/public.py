@@ -1,8 +1,8 @@
 """Public data sets, fetched from pinned addresses into a cache. They belong to their authors."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +21,26 @@ class PublicSet:
     address: str
     sha256: str | None
     citation: str
-    parse: Callable[[Path], pd.DataFrame]
+    parse: Callable[[Path], pd.DataFrame | Path] = Path  # by default, the file as it is
+    reading: Mapping[str, Any] = field(default_factory=dict)
+
+    def options(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The set's own reading options, and the user's further ones."""
+        merged = {**self.reading, **{name: value for name, value in given.items() if value}}
+        if "columns" in self.reading:
+            merged["columns"] = {**self.reading["columns"], **merged["columns"]}
+        if "scored" in self.reading and (more := given.get("scored")):
+            more = [more] if isinstance(more, str) else more
+            merged["scored"] = [self.reading["scored"], *more]
+        return merged
 
     @property
     def path(self) -> Path:
         import pooch
 
         cache = os.environ.get("CUEBANDIT_DATA") or pooch.os_cache("cuebandit")
-        return Path(cache).expanduser() / self.name / self.address.rsplit("/", 1)[1]
+        study = self.name.split("-")[0]
+        return Path(cache).expanduser() / study / self.address.rsplit("/", 1)[1]
 
     def fetch(self) -> Path:
         import pooch
@@ -115,6 +127,14 @@ def _walsh2016(path: Path) -> pd.DataFrame:
     )
 
 
+GERSHMAN = "sjgershm/exploration/fcdc026528228db61c85e59e2c9fb865db08c699"
+GERSHMAN_CREDIT = "Gershman (2018), Cognition."
+PALMINTERI = "spalminteri/conf-bias-meta-analysis/af23797a27d8eda542b57e260e2f1de1c4ebd2b2"
+PALMINTERI_CREDIT = (
+    "Palminteri, Lefebvre, Kilford & Blakemore (2017), PLoS Computational Biology 13, e1005684."
+)
+PALMINTERI_COLUMNS = {"game": "sta", "choice": "cho", "reward": "out"}
+
 PUBLIC_SETS = {
     public.name: public
     for public in (
@@ -134,6 +154,56 @@ PUBLIC_SETS = {
             "eccf6f84566aeeaa4a822f318b9160820919652af987c397a1e0d18a7e2e4cd5",
             "Guan, Stokes, Vandekerckhove & Lee (2020), Judgment and Decision Making 15, 823–850.",
             _guan2020,
+        ),
+        PublicSet(
+            "gershman2018-1",
+            "bandit",
+            f"{GERSHMAN}/data1.csv",
+            "e84d9a294f1119913f0f4ae781b5f18b3c361193d8825746cb7e232a65e943ef",
+            GERSHMAN_CREDIT,
+        ),
+        PublicSet(
+            "gershman2018-2",
+            "bandit",
+            f"{GERSHMAN}/data2.csv",
+            "577ae6c97ba8377006e9e32cad3f590712be04016dfe64b0c696e0e9ab8a46e2",
+            GERSHMAN_CREDIT,
+        ),
+        PublicSet(
+            "speekenbrink2015",
+            "bandit",
+            "speekenbrink-lab/data/58ac4394b9658666840a3aefbf7e2c0ca40dedce/"
+            "Speekenbrink_Konstantinidis_2015.csv",
+            "ffd97ef3f255be65a3dc05980157ae464dff66ab5ecab1855e4394c5bee26fb4",
+            "Speekenbrink & Konstantinidis (2015), Topics in Cognitive Science 7, 351–367.",
+            reading={
+                "columns": {"participant": "id2", "game": "", "choice": "deck", "reward": "payoff"}
+            },
+        ),
+        PublicSet(
+            "palminteri2017-partial",
+            "bandit",
+            f"{PALMINTERI}/P2017a.mat",
+            "8e0f33b677df618e1e2fde4f69426731fb1fca1180a08a5103285bea15f7ff0b",
+            PALMINTERI_CREDIT,
+            reading={"columns": PALMINTERI_COLUMNS, "rates": "changing"},
+        ),
+        PublicSet(
+            "palminteri2017-complete",
+            "bandit",
+            f"{PALMINTERI}/P2017b.mat",
+            "84a8bbcbd73266bd2b08808fdf429e810b62fcc4b8add120194ae770fefef114",
+            PALMINTERI_CREDIT,
+            reading={"columns": PALMINTERI_COLUMNS | {"forgone": "cou"}, "rates": "changing"},
+        ),
+        PublicSet(
+            "zaller",
+            "bandit",
+            "MirkoTh/exploration-psychometrics/b80db5371f5786760c00b86a2e01cab4e6d9ce6f/"
+            "wm-tasks/ZallerEtAl.csv",
+            "3153179d7f76b88f5d701af459986fa26d4af671dd41ae7d45eb3f3d96b88c47",
+            "Zaller et al., as credited in the repository MirkoTh/exploration-psychometrics.",
+            reading={"scored": "Trial > 4"},
         ),
         PublicSet(
             "walsh2016",

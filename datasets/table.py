@@ -4,7 +4,6 @@ Columns are categorical, so cleaning and parsing cost one call per distinct valu
 """
 
 import hashlib
-import os
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -16,9 +15,10 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from cuebandit.datasets.columns import Layout
+from cuebandit.datasets import names
+from cuebandit.datasets.columns import Layout, simplify
 from cuebandit.datasets.errors import InputError, printable
-from cuebandit.datasets.files import Sheet, list_files, read_sheets, require_few_rows
+from cuebandit.datasets.files import Sheet, constant, load_files, read_sheets, require_few_rows
 from cuebandit.datasets.source import SIMULATED, Source
 
 type Input = pd.DataFrame | str | Path | Sequence[str | Path]
@@ -26,6 +26,10 @@ type Input = pd.DataFrame | str | Path | Sequence[str | Path]
 ROWS_LISTED = 50
 # In any language: #REF!, #DIV/0!, #NAME?, #WERT!, #N/A, a column too narrow, LibreOffice's codes.
 ERROR_CELL = re.compile(r"#\D\S+[!?]|#N/?[ADV]|#{3,}|Err:\d{3}", re.IGNORECASE)
+LIKE_AN_ID = re.compile(
+    r"^(p|s|user|worker|prolificp?)?id\d*$|^sub(j|$|id|n)|^(partic|person|animal|monkey)"
+    r"|^(mouse|rat|name|vp|pp)(id|nr)?$"
+)
 
 
 @dataclass
@@ -37,6 +41,7 @@ class Table:
     notes: list[str]
     headers: dict[str, str]  # by role
     unused: pd.DataFrame  # the other columns, which may contradict the reading
+    own: pd.DataFrame  # as typed: every column that results won't hold in another form
     problems: list[str] = field(default_factory=list)
 
     def __contains__(self, role: str) -> bool:
@@ -47,9 +52,8 @@ class Table:
 
     def only(self, keep: np.ndarray) -> "Table":
         text = self.text[keep].apply(lambda column: column.cat.remove_unused_categories())
-        return replace(
-            self, text=text, file=self.file[keep], row=self.row[keep], unused=self.unused[keep]
-        )
+        rest = {name: getattr(self, name)[keep] for name in ("file", "row", "unused", "own")}
+        return replace(self, text=text, **rest)
 
     def convert(self, role: str, parse: Callable[[str], Any]) -> np.ndarray:
         column = self.text[role].array
@@ -90,28 +94,16 @@ def as_paths(data: str | Path | Sequence[str | Path]) -> list[Path]:
     return [Path(path).expanduser() for path in ([data] if isinstance(data, str | Path) else data)]
 
 
-def read_table(data: Input, layout: Layout) -> Table:
-    """Read a data frame, a file, several files or a folder."""
+def read_table(data: Input, layout: Layout, pattern: str | None = None) -> Table:
+    """Read a data frame, a file, several files or a folder. `pattern` describes files' names."""
     if isinstance(data, pd.DataFrame):
+        if pattern:
+            raise InputError("`files` describes files' names, and a data frame has none. Drop it.")
         name, parts = "data frame", [_select(Sheet.of_frame("data frame", data), layout, None)]
     else:
         paths = as_paths(data)
         name = paths[0].resolve().stem + (f" and {len(paths) - 1} more" if paths[1:] else "")
-        files = list_files(paths)
-        several = len(paths) > 1 or paths[0].is_dir()
-        parts = []
-        owners: dict[str, Path] = {}
-        for file, person in zip(files, _file_ids(files), strict=True):
-            for sheet in read_sheets(file, layout):
-                own = several or not sheet.has_header or layout.named.get("participant") == ""
-                parts.append(_select(sheet, layout, person if own else None))
-            if "participant" not in parts[-1].headers:
-                if person in owners:
-                    raise InputError(
-                        f"{owners[person]} and {file} would both be participant {person!r}. Add "
-                        "a participant column, or give each person one file, named after them."
-                    )
-                owners[person] = file
+        parts = _read_files(paths, layout, pattern)
     require_few_rows(name, sum(len(part.row) for part in parts))
     roles = list(parts[0].text)
     for part in parts:
@@ -132,6 +124,7 @@ def read_table(data: Input, layout: Layout) -> Table:
             {name: union_categoricals([p.unused[name] for p in parts]) for name in shared},
             index=range(sum(len(part.row) for part in parts)),
         ),
+        pd.concat([part.own for part in parts], ignore_index=True),
     )
     for role in roles:
         table.complain(
@@ -144,13 +137,49 @@ def read_table(data: Input, layout: Layout) -> Table:
     return table
 
 
-def _file_ids(files: Sequence[Path]) -> list[str]:
-    """The files' names, or their folders' where every file has the same name."""
-    folders = [os.path.abspath(file.parent) for file in files]
-    if len({file.stem for file in files}) > 1 or len(set(folders)) == 1:
-        return [file.stem for file in files]
-    shared = os.path.commonpath(folders)
-    return [Path(folder).relative_to(shared).as_posix() for folder in folders]
+def _read_files(paths: Sequence[Path], layout: Layout, pattern: str | None) -> list[Table]:
+    files = load_files(paths)
+    by_name = layout.named.get("participant") == ""
+    parts: list[Table] = []
+    owners: dict[str, Path] = {}
+    for (file, content), person in zip(files, names.file_ids([x for x, _ in files]), strict=True):
+        sheets = read_sheets(file, content, layout)
+        # A lone file is one person, unless its sheets or an unrecognised column may be people.
+        alone = len(sheets) == 1 and not _may_hold_ids(sheets[0])
+        for sheet in sheets:
+            own = by_name or alone or len(files) > 1 or paths[0].is_dir() or not sheet.has_header
+            described = _with_fields(sheet, layout, file, pattern) if pattern else sheet
+            parts.append(_select(described, layout, person if own else None))
+        if "participant" not in parts[-1].headers:
+            if person in owners:
+                raise InputError(
+                    f"{owners[person]} and {file} would both be participant {person!r}. Add "
+                    "a participant column, or give each person one file, named after them."
+                )
+            owners[person] = file
+    if not by_name and "game" in layout.roles:
+        names.question_ids(list(owners))
+    return parts
+
+
+def _may_hold_ids(sheet: Sheet) -> bool:
+    return any(
+        LIKE_AN_ID.search(simplify(header)) and sheet.body.iloc[:, i].astype(str).nunique() > 1
+        for i, header in enumerate(sheet.headers)
+    )
+
+
+def _with_fields(sheet: Sheet, layout: Layout, file: Path, pattern: str) -> Sheet:
+    """The fields of a file's name as columns. With no game column, the file is a game."""
+    fields = names.fields(pattern, file)
+    if twice := set(map(simplify, fields)) & set(map(simplify, sheet.headers)):
+        raise InputError(
+            f"{sheet.name}: {min(twice)!r} is both a column and a field of --files. Give the "
+            "field another name."
+        )
+    if layout.has("game", ["game"]) and not layout.has("game", [*sheet.headers, *fields]):
+        fields["game"] = "_".join(fields.values())
+    return sheet.with_columns(fields)
 
 
 def _select(sheet: Sheet, layout: Layout, default_id: str | None) -> Table:
@@ -167,7 +196,7 @@ def _select(sheet: Sheet, layout: Layout, default_id: str | None) -> Table:
     notes = [
         f"Column {header!r} is the {role}."
         for role, header in headers.items()
-        if header.casefold() != role.casefold()
+        if header.casefold() != role.casefold() and role not in layout.watched
     ]
     unused = {
         header.strip(): _as_labels(sheet.body.iloc[:, i][keep])
@@ -180,11 +209,21 @@ def _select(sheet: Sheet, layout: Layout, default_id: str | None) -> Table:
         text["participant"] = constant(_clean(default_id), len(text))
         notes.append("No participant column: ids are the names of the files, or of their folders.")
     rows, file = sheet.first_row + np.flatnonzero(keep), constant(sheet.name, len(text))
-    return Table(sheet.name, text, file, rows, notes, headers, pd.DataFrame(unused, text.index))
+    own = _own_columns(sheet, layout, positions)[keep]
+    return Table(
+        sheet.name, text, file, rows, notes, headers, pd.DataFrame(unused, text.index), own
+    )
 
 
-def constant(value: str, rows: int) -> pd.Categorical:
-    return pd.Categorical.from_codes(np.zeros(rows, np.int8), [value])
+def _own_columns(sheet: Sheet, layout: Layout, positions: dict[str, int]) -> pd.DataFrame:
+    recoded = [role for role in layout.required + layout.optional if "offered" not in role]
+    taken = {positions.get(role) for role in recoded}
+    asked = {positions[role]: role for role in layout.extra}
+    kept: dict[str, int] = {}
+    for i, header in enumerate(sheet.headers):
+        if (name := asked.get(i, _clean(header))) and i not in taken:
+            kept[f"{name}_{i + 1}" if name in kept else name] = i
+    return sheet.body.iloc[:, list(kept.values())].set_axis(list(kept), axis=1)
 
 
 def _as_labels(column: pd.Series) -> pd.Categorical:

@@ -8,11 +8,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from cuebandit.datasets.table import Table, constant
+from cuebandit.datasets.files import constant
+from cuebandit.datasets.table import Table
 
 UNKNOWN_ENVIRONMENT = "unknown"
 BLANKS = {"", "na", "n/a", "nan", "null", "none", "<na>", "."}
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+LARGEST = 1e100  # so that squares can be summed
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -80,6 +82,18 @@ def whole_numbers(table: Table, role: str, skip: np.ndarray | None = None) -> np
     bad = ~good if skip is None else ~good & ~skip
     table.complain(bad, role, "is not a whole number", "Count from 0 or from 1.")
     return np.where(good, values, -1).astype(np.int64)
+
+
+def amounts(table: Table, role: str, skip: np.ndarray) -> np.ndarray:
+    """Numbers, with true or yes as 1. NaN where there is none."""
+    # One value such as 0,523 or 1,5 shows that the column's commas are decimal points.
+    decimal = any("," in x and not math.isnan(number(x)) for x in table.text[role].array.categories)
+    found = table.convert(
+        role, lambda x: TRUTH.get(x.casefold(), number(x.replace(",", ".") if decimal else x))
+    )
+    remedy = "Write a plain number, such as 0, -1 or 1250.5."
+    table.complain(~(np.abs(found) < LARGEST) & ~skip, role, "is not a usable number", remedy)
+    return found
 
 
 def binary(table: Table, role: str, skip: np.ndarray) -> np.ndarray:

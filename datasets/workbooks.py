@@ -1,5 +1,6 @@
 """A workbook's cells, without unpacking more than the limit or filling in an empty expanse."""
 
+import io
 import re
 import zipfile
 from collections.abc import Iterator
@@ -14,25 +15,25 @@ FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,10})"[^<>]
 SMALL_SHEET = 2_000_000  # cells
 
 
-def unpacked_size(path: Path) -> int:
-    if not zipfile.is_zipfile(path):
-        return path.stat().st_size
-    with zipfile.ZipFile(path) as archive:
+def unpacked_size(content: bytes) -> int:
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        return len(content)
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
         return sum(member.file_size for member in archive.infolist())
 
 
-def read_cells(path: Path) -> Iterator[tuple[str, pd.DataFrame]]:
+def read_cells(path: Path, content: bytes) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each sheet's name and cells. An error cell is its text, such as `#REF!`."""
     # Calamine sets memory aside for a sheet's whole rectangle, so that is measured first.
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
+    if zipfile.is_zipfile(io.BytesIO(content)):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
             for member in archive.infolist():
                 _require_compact(path, *_extent(archive.read(member)), member.file_size)
-    with CalamineWorkbook.from_path(path) as book:
+    with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
         for name in book.sheet_names:
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             row, column = sheet.end or (0, 0)
-            _require_compact(path, row + 1, column + 1, unpacked_size(path))
+            _require_compact(path, row + 1, column + 1, unpacked_size(content))
             cells = pd.DataFrame(sheet.to_python(False, preserve_errors=True), dtype=object)
             yield name, cells.map(lambda cell: cell.value if isinstance(cell, CellError) else cell)
 

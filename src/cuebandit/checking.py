@@ -1,5 +1,6 @@
 """How a file was understood, without fitting anything."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from cuebandit.data import bandit_data, cue_data, public_set
 from cuebandit.datasets import bandit, cue_search
 from cuebandit.datasets.columns import Layout
 from cuebandit.datasets.errors import InputError, printable
-from cuebandit.datasets.files import Sheet, list_files, read_sheets
+from cuebandit.datasets.files import Sheet, load_files, read_sheets
 from cuebandit.datasets.table import Input, as_paths
 
 CUE_ROLES = ("cue", "position", "value_a", "value_b")
@@ -30,7 +31,7 @@ def check(data: Input, **reading: Any) -> Reading:
     """Raises InputError, whose `problems` lists everything that needs mending."""
     if not _is_cue_search(data, reading.get("columns", {})):
         return _bandit(bandit_data(data, **reading))
-    if unused := {"horizon", "arms", "environments", "renumber"} & set(reading):
+    if unused := set(reading) - {"columns", "by", "predictor", "seed"}:
         raise InputError(f"The option {min(unused)!r} is for bandit data. Drop it.")
     return _cue_search(cue_data(data, **reading))
 
@@ -42,7 +43,7 @@ def _is_cue_search(data: Input, columns: dict[str, str]) -> bool:
         sheet = Sheet.of_frame("data frame", data)
     else:
         either = Layout(bandit.REQUIRED, CUE_ROLES)
-        sheet = next(read_sheets(list_files(as_paths(data))[0], either))
+        sheet = read_sheets(*load_files(as_paths(data))[0], either)[0]
     named = set(columns) - {*bandit.REQUIRED, *bandit.OPTIONAL}
     rival = Layout(("choice", "reward"), ()).recognised(sheet.headers)
     return (
@@ -63,21 +64,51 @@ def _people(kind: str, data: bandit.BanditData | cue_search.CueData) -> list[str
 
 
 def _bandit(data: bandit.BanditData) -> Reading:
+    sizes = data.sizes()
     conditions = (
-        data.sizes()
-        .groupby(list(data.conditions), sort=False)
+        sizes.groupby(list(data.conditions), sort=False)
         .agg(
             participants=("participant", "size"),
-            **{name: (name, "sum") for name in ("games", "trials", "missed")},
+            **{name: (name, "sum") for name in sizes if name not in data.cells},
         )
         .reset_index()
     )
     shapes = {name: f"Beta({a:g}, {b:g})" for name, (a, b) in data.environments.items()}
     conditions["reward rates"] = conditions["environment"].map(lambda e: shapes.get(e, "unknown"))
-    choice, reward = data.trials["choice"].values, data.trials["reward"].values
-    chosen, paid = (np.bincount(choice, x, len(data.arms)).astype(int) for x in (None, reward))
-    arms = pd.DataFrame({"arm": data.arms, "chosen": chosen, "rewarded": paid})
-    return Reading(_people("bandit", data), [conditions, arms])
+    trials, count = data.trials, len(data.arms)
+    arms = pd.DataFrame({"arm": data.arms})
+    if "offered" in trials:
+        arms["offered"] = trials["offered"].values.sum(1)
+    arms["chosen"] = np.bincount(trials["choice"].values, minlength=count)
+    for role in ("reward", "loss"):
+        if role in trials:
+            total = np.bincount(trials["choice"].values, trials[role].values, count)
+            if data.rewards.binary:
+                arms["rewarded"] = total.astype(int)
+            else:
+                arms[f"mean {role}"] = total / arms["chosen"]
+    if not (data.rewards.binary and data.fixed_rates):
+        del conditions["reward rates"]
+    return Reading([*_people("bandit", data), *_task(data)], [conditions, arms])
+
+
+def _task(data: bandit.BanditData) -> Iterator[str]:
+    trials, rewards = data.trials, data.rewards
+    if rewards.binary:
+        yield "Rewards: binary."
+    else:
+        kind = "points, a gain less a loss" if "loss" in trials else "points"
+        yield f"Rewards: {kind}, with mean {rewards.centre:.4g} and SD {rewards.span / 2:.4g}."
+    yield f"Rates: {'fixed' if data.fixed_rates else 'changing'} within a game."
+    if not data.known_horizon:
+        yield "Horizon: unknown to the players. The table gives the longest game."
+    if forced := (~trials["scored"].values).sum():
+        yield f"Forced trials: {forced:,}. They teach, but are not scored."
+    if "forgone" in trials:
+        yield f"Forgone outcomes: shown on {np.isfinite(trials['forgone'].values).sum():,} trials."
+    if "offered" in trials:
+        counts = " or ".join(map(str, np.unique(trials["offered"].values.sum(0))))
+        yield f"On offer: {counts} of the {len(data.arms)} arms on each trial."
 
 
 def _cue_search(data: cue_search.CueData) -> Reading:

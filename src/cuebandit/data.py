@@ -25,8 +25,8 @@ def bandit_data(
 ) -> BanditData:
     """Validated bandit data; with no `data`, the built-in simulated cohort.
 
-    `reading` is any of `columns`, `horizon`, `arms`, `environments`, `by`, `predictor` and
-    `renumber`.
+    `reading` is any of `columns`, `horizon`, `arms`, `environments`, `by`, `predictor`,
+    `renumber`, `scored`, `rewards`, `rates` and `files`.
     """
     return _load("bandit", BanditData, read_bandit, data, seed, reading)
 
@@ -56,7 +56,7 @@ def _load[Data: (BanditData, CueData)](
         cohort = f"cuebandit.models.{kind.replace('-', '_')}.cohort"
         return data or import_module(cohort).built_in_cohort(seed)
     if public := public_set(data, kind):
-        found = read(public.parse(public.fetch()), **reading)
+        found = read(public.parse(public.fetch()), **public.options(reading))
         source = replace(found.source, name=public.name, citation=public.citation)
         return replace(found, source=source)
     return read(data, **reading)

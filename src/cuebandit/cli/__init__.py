@@ -46,13 +46,19 @@ def fit_human(
     arms: o.Arms = None,
     by: o.By = None,
     renumber: o.Renumber = False,
+    scored: o.Scored = None,
+    rewards: o.Rewards = None,
+    rates: o.Rates = None,
+    files: o.Files = None,
 ) -> None:
     """Fit bandit models to each participant, and compare them with optimal play."""
     from cuebandit import bandit
     from cuebandit.cli.running import default_folder, run
     from cuebandit.data import bandit_data
 
-    reading = o.reading(columns, by, horizon, arms, environment, predictor, renumber)
+    reading = o.reading(
+        columns, by, horizon, arms, environment, predictor, renumber, scored, rewards, rates, files
+    )
     read = bandit_data(o.data(data), seed=seed, **reading)
     run(
         lambda progress: bandit.fit_human(
@@ -159,11 +165,17 @@ def check(
     arms: o.Arms = None,
     by: o.By = None,
     renumber: o.Renumber = False,
+    scored: o.Scored = None,
+    rewards: o.Rewards = None,
+    rates: o.Rates = None,
+    files: o.Files = None,
 ) -> None:
     """Show how data were understood, or list their problems."""
     from cuebandit import checking
 
-    reading = o.reading(columns, by, horizon, arms, environment, predictor, renumber)
+    reading = o.reading(
+        columns, by, horizon, arms, environment, predictor, renumber, scored, rewards, rates, files
+    )
     try:
         print(checking.check(o.data(data) or [], **reading))
     except InputError as error:

@@ -42,7 +42,10 @@ Columns = Annotated[
 ]
 Horizon = Annotated[
     str | None,
-    Option(help="Trials per game, or 'game' for each one's own length.", rich_help_panel=READING),
+    Option(
+        help="Trials per game, 'game' for each one's own length, or 'none' if people didn't know.",
+        rich_help_panel=READING,
+    ),
 ]
 Arms = Annotated[str | None, Option(help="Every arm's label: left,right.", rich_help_panel=READING)]
 By = Annotated[
@@ -51,6 +54,21 @@ By = Annotated[
 Renumber = Annotated[
     bool,
     Option("--renumber", help="Count only rows with a choice as trials.", rich_help_panel=READING),
+]
+Scored = Annotated[
+    list[str] | None,
+    Option(help="Which trials are scored: 'trial > 4'. All teach.", rich_help_panel=READING),
+]
+Rewards = Annotated[
+    str | None, Option(help="points or binary, if the data leave doubt.", rich_help_panel=READING)
+]
+Rates = Annotated[
+    str | None,
+    Option(help="fixed or changing within a game. By default, inferred.", rich_help_panel=READING),
+]
+Files = Annotated[
+    str | None,
+    Option(help="What the files' names say: '{participant}_{day}'.", rich_help_panel=READING),
 ]
 
 
@@ -106,6 +124,10 @@ def reading(
     environment: list[str] | None = None,
     predictor: str | None = None,
     renumber: bool = False,
+    scored: list[str] | None = None,
+    rewards: str | None = None,
+    rates: str | None = None,
+    files: str | None = None,
 ) -> dict[str, Any]:
     roles = [role for text in columns or () for role in items(text)]
     given = {
@@ -116,6 +138,10 @@ def reading(
         "environments": environments(environment),
         "predictor": predictor,
         "renumber": renumber,
+        "scored": scored,
+        "rewards": rewards,
+        "rates": rates,
+        "files": files,
     }
     return {name: value for name, value in given.items() if value}
 
