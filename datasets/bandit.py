@@ -160,12 +160,7 @@ def read_bandit(
     options = np.full(len(read), len(choice.categories)) if offered is None else offered.sum(0)
     free = read_scored(table, missed, rules) & ((options > 1) | missed)
     if "forgone" in outcomes:
-        table.complain(
-            ~np.isnan(outcomes["forgone"]) & (options != 2),
-            "forgone",
-            "could be any other arm's, since there weren't exactly two on offer",
-            "Name the arms on offer with --columns offered=NAME, or ignore it with forgone=.",
-        )
+        offers.require_two(table, ~np.isnan(outcomes["forgone"]), options)
     table.stop_on_problems()
 
     known_horizon = horizon != UNKNOWN

@@ -8,6 +8,8 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO
 from zipfile import BadZipFile, ZipFile
@@ -30,6 +32,7 @@ LAST_RESORTS = (".mat", ".zip")  # beside tables, these are usually settings or 
 UNREADABLE = (ValueError, OSError, EOFError, RuntimeError, csv.Error, BadZipFile, zlib.error)
 SEPARATORS = ",;\t| "
 HEADER_SEARCH_ROWS = 100
+CHUNK = 2**20  # bytes
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,8 @@ def load_files(paths: Sequence[Path]) -> list[tuple[Path, bytes]]:
     for path in (file for given in paths for file in _listed(given)):
         with _readable(path):
             for name, stream in _unpacked(path):
-                content = stream.read(room + 1)
+                chunks = iter(partial(stream.read, CHUNK), b"")
+                content = b"".join(islice(chunks, room // CHUNK + 1))
                 room -= unpacked_size(content) if name.suffix.lower() in EXCEL else len(content)
                 if room < 0 or stream.read(1):
                     raise InputError(

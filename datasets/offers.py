@@ -93,13 +93,24 @@ def read_offers(table: Table, choice: pd.Categorical) -> np.ndarray | None:
     return None if offered[:, answered].all() else offered
 
 
+def require_two(table: Table, shown: np.ndarray, options: np.ndarray) -> None:
+    """A forgone outcome is "the other arm's" only where there were two."""
+    table.complain(
+        shown & (options != 2),
+        "forgone",
+        "could be any other arm's, since there weren't exactly two on offer",
+        "Name the arms on offer with --columns offered=NAME, or ignore it with forgone=.",
+    )
+
+
 def question_offers(table: Table, missed: np.ndarray) -> None:
     """An unused column, or two, may list the arms among which each choice was made."""
     choice = _chosen(table, missed)[~missed]
     if not 2 < len(choice.categories) <= MAX_ARMS:
         return
     arms = [label.casefold() for label in choice.categories]
-    found, singles = [], {}
+    found = []
+    singles: dict[str, np.ndarray] = {}
     for name, column in table.unused.items():
         other = column.array[~missed].remove_unused_categories()
         if not 1 < len(other.categories) <= 4**MAX_ARMS:

@@ -1,35 +1,39 @@
-"""Whether the arms' rewards change within a game."""
+"""Whether the arms' rewards change within a game.
+
+At a fixed rate, an arm's surprises (each outcome less the mean of its earlier ones) are
+uncorrelated, however the person chose. If rates drift, a surprise predicts the same arm's next. If
+they reverse, it also predicts the opposite of another arm, even if people soon switch.
+"""
 
 import numpy as np
 import pandas as pd
 
-from cuebandit.datasets import design
-
 RATE_KINDS = ("fixed", "changing")
-EARLIER, RECENT = 8, 3  # pulls
-LEAST_Z, LEAST_CORRELATION = 3.5, 0.1
+EARLIER_PULLS, LAGS = 4, 12
+# The weight of a surprise one trial older, and of one from another arm.
+DRIFT, REVERSAL = (0.85, 0.0), (0.6, -1.0)
+# People may share their reward sequences, which inflates z. So the effect must be real too.
+LEAST_Z, LEAST_CORRELATION = 3.5, 0.08
 
 
 def seem_to_change(outcome: np.ndarray, game: np.ndarray, arm: np.ndarray) -> bool:
-    z, correlation = recency(outcome, game, arm)
-    return z > LEAST_Z and correlation > LEAST_CORRELATION
-
-
-def recency(outcome: np.ndarray, game: np.ndarray, arm: np.ndarray) -> tuple[float, float]:
-    """How well an arm's last few outcomes predict its next, beyond the mean of all so far.
-
-    At a fixed rate the order of its outcomes says nothing, however the person chose.
-    """
-    order = np.lexsort((arm, game))
-    run = np.cumsum(design.starts(game[order]) | design.starts(arm[order]))
-    paid = pd.Series((outcome[order] - outcome.mean()) / (outcome.std() or 1))
-    pulls = paid.groupby(run).cumcount()
-    total = paid.groupby(run).cumsum() - paid
-    mean, recent = total / pulls, total.diff(RECENT) / RECENT
+    """From answered trials, in the order of play."""
+    paid = pd.Series((outcome - outcome.mean()) / (outcome.std() or 1))
+    by_arm = paid.groupby([game, arm])
+    pulls = by_arm.cumcount()
+    surprise = (paid - (by_arm.cumsum() - paid) / pulls) * np.sqrt(pulls / (pulls + 1))
     # Rounded, or an arm that always pays the same would show a pattern in its rounding errors.
-    lead, error = ((x - mean)[pulls >= EARLIER].to_numpy().round(8) for x in (recent, paid))
-    products = lead * error
-    if not products.any():
-        return 0.0, 0.0
-    norm = np.linalg.norm
-    return float(products.sum() / norm(products)), float(products.sum() / norm(lead) / norm(error))
+    kept = surprise.where(pulls >= EARLIER_PULLS, 0).to_numpy().round(8)
+    return any(_persists(kept, game, arm, *weights) for weights in (DRIFT, REVERSAL))
+
+
+def _persists(
+    surprise: np.ndarray, game: np.ndarray, arm: np.ndarray, decay: float, other: float
+) -> bool:
+    recent = np.zeros(len(surprise))
+    for lag in range(1, LAGS + 1):
+        weight = np.where(arm[lag:] == arm[:-lag], 1, other) * (game[lag:] == game[:-lag])
+        recent[lag:] += decay**lag * weight * surprise[:-lag]
+    products, norm = recent * surprise, np.linalg.norm
+    spread = norm(recent[surprise != 0]) * norm(surprise)
+    return bool(products.sum() > max(LEAST_Z * norm(products), LEAST_CORRELATION * spread))

@@ -99,7 +99,7 @@ def _question_levels(
             table.complain(
                 ~np.isin(amount, (low, high)) & ~np.isnan(amount),
                 role,
-                f"is not binary, as {low:g} and {high:g} in the other rows are",
+                f"is not binary, if rewards are coded {low:g}/{high:g}",
                 "Correct it, or empty the choice if the trial was missed. If rewards are points, "
                 "give --rewards points.",
             )

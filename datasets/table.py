@@ -145,7 +145,7 @@ def _read_files(paths: Sequence[Path], layout: Layout, pattern: str | None) -> l
     for (file, content), person in zip(files, names.file_ids([x for x, _ in files]), strict=True):
         sheets = read_sheets(file, content, layout)
         # A lone file is one person, unless its sheets or an unrecognised column may be people.
-        alone = len(sheets) == 1 and not _may_hold_ids(sheets[0])
+        alone = len(sheets) == 1 and not _may_hold_ids(sheets[0], layout)
         for sheet in sheets:
             own = by_name or alone or len(files) > 1 or paths[0].is_dir() or not sheet.has_header
             described = _with_fields(sheet, layout, file, pattern) if pattern else sheet
@@ -162,8 +162,8 @@ def _read_files(paths: Sequence[Path], layout: Layout, pattern: str | None) -> l
     return parts
 
 
-def _may_hold_ids(sheet: Sheet) -> bool:
-    return any(
+def _may_hold_ids(sheet: Sheet, layout: Layout) -> bool:
+    return layout.has("participant", sheet.headers) or any(
         LIKE_AN_ID.search(simplify(header)) and sheet.body.iloc[:, i].astype(str).nunique() > 1
         for i, header in enumerate(sheet.headers)
     )
@@ -194,7 +194,7 @@ def _select(sheet: Sheet, layout: Layout, default_id: str | None) -> Table:
         raise InputError(f"{sheet.name}: no rows below the header. Add the trials.")
     text = text[keep].apply(lambda column: column.cat.remove_unused_categories())
     notes = [
-        f"Column {header!r} is the {role}."
+        f"Column {header!r} is the {'offer' if 'offered' in role else role}."
         for role, header in headers.items()
         if header.casefold() != role.casefold() and role not in layout.watched
     ]

@@ -178,7 +178,7 @@ def test_a_file_in_hbayesdms_layout_fits_with_no_options(command, tmp_path):
 @pytest.mark.parametrize(
     ("frame", "limit"),
     [
-        (BANDIT.assign(horizon=1001), "limit of 1,000"),
+        (BANDIT.assign(horizon=5001), "limit of 5,000"),
         (BANDIT.assign(choice=BANDIT.index % 9), "limit of 8 arms"),
         (CUES.assign(cue=CUES.index), "2 to 30"),
     ],

@@ -105,7 +105,7 @@ QUESTIONS = {
         [({"by": ["type"]} | RENUMBER, ([3], 24, 0)), (game("game"), AS_PLAYED)],
     ),
     "people coded differently": (
-        LAB.assign(choice=LAB["choice"] - LAST),
+        LAB.assign(choice=LAB["choice"] - LAST, reward=LAB.index % 2),
         "different arms.*--arms 0,1,2",
         [({"arms": ["0", "1", "2"]}, AS_PLAYED)],
     ),

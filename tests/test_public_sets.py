@@ -111,3 +111,86 @@ def test_choices_in_walsh2016_follow_the_values_that_were_seen(public):
     assert ((evidence > 0) == took_a)[evidence != 0].mean() > 0.9
     opened = cuebandit.cue_data("walsh2016").cue_rates()["opened"]
     assert list(opened.round(3)) == [0.878, 0.561, 0.329, 0.252]
+
+
+PALMINTERI = {"game": "sta", "choice": "cho", "reward": "out"}
+ORIGINALS = {  # the documented options; people, scored trials, binary, fixed rates
+    "gershman2018-1": ({}, (45, 9000, False, True)),
+    "gershman2018-2": ({}, (44, 8800, False, True)),
+    "speekenbrink2015": (
+        {"columns": {"participant": "id2", "game": "", "choice": "deck", "reward": "payoff"}},
+        (80, 16_000, False, False),
+    ),
+    "palminteri2017-partial": (
+        {"columns": PALMINTERI, "rates": "changing"},
+        (20, 3840, True, False),
+    ),
+    "palminteri2017-complete": (
+        {"columns": PALMINTERI | {"forgone": "cou"}, "rates": "changing"},
+        (20, 3840, True, False),
+    ),
+    "zaller": ({"scored": "Trial > 4"}, (99, 27_720, False, True)),
+}
+
+
+@pytest.mark.parametrize("name", ORIGINALS)
+def test_a_set_reads_like_its_original_file(name, public):
+    options, design = ORIGINALS[name]
+    data = cuebandit.bandit_data(public(name))
+    original = cuebandit.bandit_data(sets.PUBLIC_SETS[name].path, **options)
+    assert data.trials.identical(original.trials)
+    assert data.inputs.equals(original.inputs)
+    scored = data.sizes()["trials"].sum()
+    assert (len(data.traits), scored, data.rewards.binary, data.fixed_rates) == design
+
+
+@pytest.mark.parametrize("name", ["lee2011", "guan2020"])
+def test_shared_reward_sequences_are_not_changing_rates(name, public):
+    assert cuebandit.bandit_data(public(name)).fixed_rates
+
+
+def in_order(name):
+    data = cuebandit.bandit_data(name)
+    return data.inputs.iloc[data.trials["input_row"].values].assign(game=data.game_of_row)
+
+
+@pytest.mark.parametrize(
+    ("name", "arm", "means", "noise"),
+    [
+        ("gershman2018-1", "1", ["mu1", "mu2"], 1.1),
+        ("gershman2018-2", "1", ["mu1", "mu2"], 1.1),
+        ("zaller", "1", ["mu_L", "mu_R"], 8.5),
+    ],
+)
+def test_points_scatter_around_the_chosen_arms_mean(name, arm, means, noise, public):
+    rows = in_order(public(name))
+    mean = rows[means[0]].where(rows["choice"] == arm, rows[means[1]])
+    assert (rows["reward"] - mean).std() < noise
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "sign"),
+    [
+        ("speekenbrink2015", "reward", 1),
+        ("palminteri2017-partial", "reward", 1),
+        ("palminteri2017-complete", "reward", 1),
+        ("palminteri2017-complete", "forgone", -1),
+    ],
+)
+def test_staying_follows_the_last_outcome_of_the_same_game(name, column, sign, public):
+    """More closely than the next one, or the same trial's in another game."""
+    rows = in_order(public(name))
+    stayed = (rows["choice"] == rows["choice"].shift())[rows["trial"] > 2]
+    # Less an earlier outcome, since a rich game raises staying and every outcome alike.
+    outcome = sign * (rows[column] - rows.groupby("game")[column].shift(2))
+    own, *others = (stayed.corr(outcome.shift(n)) for n in (1, -1, 1 + rows["trial"].max()))
+    assert own > max(others) + 3 * np.sqrt(2 / len(stayed))
+
+
+def test_further_options_add_to_a_sets_own(public):
+    data = cuebandit.bandit_data(public("zaller"), by=["info"], scored="Trial < 6")
+    assert (data.sizes()["trials"].sum(), "info" in data.cells) == (99 * 80, True)
+    data = cuebandit.bandit_data(public("speekenbrink2015"), predictor="cond")
+    assert data.traits["cond"].nunique() == 4
+    data = cuebandit.bandit_data(public("palminteri2017-complete"), columns={"forgone": ""})
+    assert ("forgone" in data.trials, "cou" in data.inputs) == (False, True)
