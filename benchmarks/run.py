@@ -1,4 +1,4 @@
-"""`make bench`: races against JAGS and the first release, the tau kernel, and cue-search recovery.
+"""`make bench`: races against JAGS and the first release, the public sets, and cue search.
 
 Name parts to run only those: `make bench ARGS="race kernel"`.
 """
@@ -137,6 +137,15 @@ def release(folder: Path) -> None:
         show(f"Against {RELEASE}: {job}", [times | {"MB then": old[1], "MB now": new[1]}])
 
 
+def sets(folder: Path) -> None:
+    rows = []
+    for name in (x.name for x in PUBLIC_SETS.values() if x.kind == "bandit" and x.path.exists()):
+        seconds, peak = fit_human(name, "--out", folder / name)
+        size = sum(file.stat().st_size for file in (folder / name).rglob("*")) / 1e6
+        rows.append({"set": name, "seconds": seconds, "MB": peak, "MB on disk": size})
+    show("The public sets at hand, with default models and pages", rows)
+
+
 def kernel(folder: Path) -> None:
     rng = np.random.default_rng(0)
     orders = rng.random((2, 1_000_000, 9)).argsort().astype(np.int8)
@@ -159,7 +168,7 @@ def recovery(folder: Path) -> None:
     show("Posterior means and 95% intervals", cue_recovery.summarise(pd.concat(found)))
 
 
-PARTS = {part.__name__: part for part in (race, release, kernel, recovery)}
+PARTS = {part.__name__: part for part in (race, release, sets, kernel, recovery)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

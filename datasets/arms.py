@@ -17,12 +17,11 @@ ENOUGH_TO_TELL = 20  # choices per arm
 def read_choices(
     table: Table,
     missed: np.ndarray,
-    reward: np.ndarray | None,
+    outcome: np.ndarray,
     game: np.ndarray,
     environment: pd.Categorical,
     arms: Sequence[str] | None,
 ) -> pd.Categorical:
-    """`reward` is None for points, where no value means "not rewarded"."""
     spellings = {values.label_key(str(arm).strip()): str(arm).strip() for arm in arms or ()}
     choice = values.labels(table, "choice", spellings, skip=missed)
     if arms is not None:
@@ -45,23 +44,28 @@ def read_choices(
             "Check that the choice column holds the arm, or name it with --columns choice=NAME."
         )
     elif len(choice.categories) > 2:
-        _question_arms(table, choice, reward, game, environment)
+        _question_arms(table, choice, outcome, game, environment)
     return choice
 
 
 def _question_arms(
     table: Table,
     choice: pd.Categorical,
-    reward: np.ndarray | None,
+    outcome: np.ndarray,
     game: np.ndarray,
     environment: pd.Categorical,
 ) -> None:
     arms, answered = len(choice.categories), choice.codes >= 0
     confirm = f"If every game did offer all {arms}, say --arms {','.join(choice.categories)}."
     chosen = np.bincount(choice.codes[answered])
-    paid = chosen if reward is None else np.bincount(choice.codes[answered], reward[answered])
+    paid = pd.Series(outcome[answered]).groupby(choice.codes[answered])
+    low, high = paid.min().to_numpy(), paid.max().to_numpy()
+    # A code for a missed trial comes with one fixed outcome, while real arms vary.
+    dead, why = (low == high) & (low < high).any(), "always pays the same"
+    if np.isin(outcome[answered], (0, 1)).all():
+        dead, why = high == 0, "is never rewarded"
     rare = (chosen < RARE_SHARE * chosen.mean()) | ((chosen == 1) & (chosen.mean() > 3))
-    for odd, cause in ((rare, "is very rare"), (~rare & (paid == 0), "is never rewarded")):
+    for odd, cause in ((rare, "is very rare"), (~rare & dead, why)):
         table.complain(
             odd[choice.codes] & answered,
             "choice",

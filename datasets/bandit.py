@@ -152,8 +152,8 @@ def read_bandit(
         offers.question_offers(table, missed)
     games = read_games(table, keys | own, missed, horizon, renumber, confirmed="game" in named)
     outcomes, binary = read_outcomes(table, missed, games.number, rewards, "loss" in named)
-    won = outcomes["reward"] if binary else None
-    choice = read_choices(table, missed, won, games.number, keys["environment"], listed)
+    paid = outcomes["reward"] - outcomes.get("loss", 0)
+    choice = read_choices(table, missed, paid, games.number, keys["environment"], listed)
     if "choice" not in named and not table.problems:
         design.question_choice(table, choice, games.number)
     offered = offers.read_offers(table, choice)

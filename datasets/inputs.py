@@ -22,6 +22,10 @@ def every_row(ours: pd.DataFrame, table: Table, by: Sequence[str]) -> pd.DataFra
         ours = ours.reindex(range(len(table.row)))
         ours["participant"] = table.text["participant"].array
     columns = dict(ours.reset_index(drop=True).items())
+    for role in (role for role in ("trial", "reward") if role in table):
+        typed = _intact(table.text[role].reset_index(drop=True))
+        if typed.dtype.kind in "iuf" and ((typed - columns[role]).abs() > 0).any():
+            columns[f"{role}_input"] = typed
     own = table.own.drop(columns=list(by), errors="ignore")
     for header, column in own.items():
         name = header

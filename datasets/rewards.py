@@ -12,6 +12,7 @@ from cuebandit.datasets.table import Table
 REWARD_KINDS = ("binary", "points")
 STRAY_SHARE = 0.1  # of the rows
 FAR = 9.5  # times the distance between the other two values
+FAR_POINTS = 5  # times the range of all the other points
 LEAST_NOISE = 0.01  # of the variance
 
 
@@ -59,7 +60,12 @@ def read_outcomes(
                 "--rewards binary: a gain and a loss are points. Drop the option, or ignore the "
                 "losses with --columns loss=."
             )
-        return found | {"loss": _losses(table, missed, found["reward"], confirmed)}, False
+        if "forgone" in found:
+            raise InputError(
+                f"{table.name}: a forgone outcome has no loss of its own, so it can't be compared "
+                "with a gain and a loss. Give net rewards, and --columns loss= to drop the loss."
+            )
+        return found | {"loss": _losses(table, missed, found["reward"], game, confirmed)}, False
     if kind == "points" or not 0 < len(levels) <= 2:
         return found, False
     high = levels[-1] if len(levels) == 2 or levels[0] > 0 else np.inf
@@ -111,9 +117,21 @@ def _question_levels(
                 "person or file has more than two of them. If they are coded differently, recode "
                 "them alike. If they are points, give --rewards points."
             )
+    elif (gap := gaps.max()) > FAR_POINTS * (gaps.sum() - gap) and gaps.argmax() in (
+        0,
+        len(gaps) - 1,
+    ):
+        table.complain(
+            reward == levels[0 if gaps.argmax() == 0 else -1],
+            "reward",
+            "is far from every other reward, so it may be a code",
+            "Empty the choice if the trial was missed. If it was paid, give --rewards points.",
+        )
 
 
-def _losses(table: Table, missed: np.ndarray, gain: np.ndarray, confirmed: bool) -> np.ndarray:
+def _losses(
+    table: Table, missed: np.ndarray, gain: np.ndarray, game: np.ndarray, confirmed: bool
+) -> np.ndarray:
     loss = np.where(missed, np.nan, values.amounts(table, "loss", skip=missed))
     table.complain(
         min(loss < 0, loss > 0, key=np.sum),
@@ -128,5 +146,17 @@ def _losses(table: Table, missed: np.ndarray, gain: np.ndarray, confirmed: bool)
             "may include the trial's loss, which would then count twice",
             "If so, give --columns loss= (nothing after the =). If not, give --columns "
             f"loss={table.headers['loss']}.",
+        )
+    paid = pd.Series(loss[~missed])
+    flag = paid.nunique() == 2 and paid.isin((0, 1)).all()
+    if (
+        flag
+        and not confirmed
+        and any(paid.groupby(x[~missed]).nunique().max() == 1 for x in (gain, game))
+    ):
+        table.problems.append(
+            f"{table.name}: the column {table.headers['loss']} seems only to mark lost trials, or "
+            "games of losses. If so, give --columns loss= (nothing after the =). If it is an "
+            f"amount that was lost, give --columns loss={table.headers['loss']}."
         )
     return np.abs(loss)

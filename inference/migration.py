@@ -41,7 +41,11 @@ def from_format_1(run: dict[str, Any], tables: Tables) -> tuple[dict[str, Any], 
                 "discrete": [] if facts["per_trial"] else others,
                 "paper": name in PAPER,
             }
-        run = run | {"models": models}
+        run = run | {
+            "models": models,
+            "rewards": {"binary": True, "centre": 0.5},
+            "known_horizon": True,
+        }
     return run | {
         "input": source | {"notes": list(dict.fromkeys([*notes, *source["notes"]]))}
     }, tables

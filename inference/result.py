@@ -58,7 +58,11 @@ class Result:
             links = tree["constant_data"]
             own["game"] = own["cell"][links["cell_of_game"].values]
             own["row"] = own["game"][links["game_of_row"].values]
-        return _part(tree, {dim: np.flatnonzero(kept) for dim, kept in own.items()})
+        part = _part(tree, {dim: np.flatnonzero(kept) for dim, kept in own.items()})
+        for name in ("cell_of_game", "game_of_row") if "game" in own else ():
+            link = part["constant_data"].dataset[name]
+            part["constant_data"][name] = link - link.min()  # a person's cells are side by side
+        return part
 
     def of_model(self, model: str) -> Self:
         """Without the other models' rows and draws, and without what is kept trial by trial."""

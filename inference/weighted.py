@@ -53,7 +53,7 @@ def summarise(
     values: np.ndarray, weights: np.ndarray, discrete: bool = False
 ) -> dict[str, np.ndarray]:
     """Mean, standard deviation and central 95% interval of each row of weighted points."""
-    values, weights = np.broadcast_arrays(values, weights)
+    values, weights = np.broadcast_arrays(np.clip(values.astype(float), -1e100, 1e100), weights)
     mean = (weights * values).sum(axis=1)
     sd = np.sqrt((weights * (values - mean[:, None]) ** 2).sum(axis=1))
     order, row = values.argsort(axis=1), np.arange(len(values))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
+from types import FunctionType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -220,21 +221,23 @@ class PerArm:
     """A parameter for each arm, `bias_1`, `bias_2` and so on: one prior for all, or one each."""
 
     prior: Any
+    relative: bool = False  # only differences matter, so one prior for all leaves the last at 0
 
     def __str__(self) -> str:
         each = self.prior if isinstance(self.prior, tuple) else [self.prior]
         return f"{', '.join(map(str, each))} per arm"
 
 
-type Prior = Continuous | Discrete | Held | PerArm
+type Prior = Continuous | Discrete | Held | PerArm | FunctionType
 
 
 def as_prior(given: Any) -> Prior:
     """A number holds the parameter, and several give each arm its own."""
     if isinstance(given, PerArm):
         each = isinstance(given.prior, tuple)
-        return PerArm(tuple(map(as_prior, given.prior)) if each else as_prior(given.prior))
-    if isinstance(given, Continuous | Discrete | Held):
+        inner = tuple(map(as_prior, given.prior)) if each else as_prior(given.prior)
+        return PerArm(inner, given.relative)
+    if isinstance(given, Continuous | Discrete | Held | FunctionType):
         return given
     if isinstance(given, Real) and np.isfinite(float(given)):
         return Held(float(given))
@@ -264,5 +267,7 @@ def _from_pymc(dist: Tensor) -> Prior:
     )
     if transform and transform.name == "circular":
         bounds = np.array([-np.pi, np.pi])
-    text = pm.printing.str_for_dist(dist, include_params=True).split("~")[-1].strip()
+    # PyMC may keep other numbers than were given, such as a Gamma's scale for its rate.
+    low, high = np.quantile(draws, [0.025, 0.975])
+    text = f"{node.op._print_name[0]} with 95% of its mass from {low:.2g} to {high:.2g}"
     return Distribution(dist, text, *map(float, np.sort(bounds)))

@@ -101,28 +101,76 @@ def sticky_softmax(values, past, inverse_temperature, stickiness):
     )
 
 
-def learned_values(past, arms, gain_rate, loss_rate, decay=0):
-    values = [0.5] * arms
+def learned_values(past, arms, gain_rate, loss_rate, decay=0, start=0.5):
+    values = [start] * arms
     for arm, reward in past:
         rate = gain_rate if reward > values[arm] else loss_rate
         learned = (1 - rate) * values[arm] + rate * reward
         values = [
-            learned if a == arm else (1 - decay) * v + decay / 2 for a, v in enumerate(values)
+            learned if a == arm else (1 - decay) * v + decay * start for a, v in enumerate(values)
         ]
     return values
 
 
-def dual_rate(past, trial, arms, gain_rate, loss_rate, **choosing):
-    return sticky_softmax(learned_values(past, arms, gain_rate, loss_rate), past, **choosing)
+def dual_rate(past, trial, arms, gain_rate, loss_rate, start, **choosing):
+    values = learned_values(past, arms, gain_rate, loss_rate, 0, start)
+    return sticky_softmax(values, past, **choosing)
 
 
-def forgetting(past, trial, arms, learning_rate, decay, **choosing):
-    values = learned_values(past, arms, learning_rate, learning_rate, decay)
+def forgetting(past, trial, arms, learning_rate, decay, start, **choosing):
+    values = learned_values(past, arms, learning_rate, learning_rate, decay, start)
     return sticky_softmax(values, past, **choosing)
 
 
 def delta_softmax(past, trial, arms, learning_rate, **choosing):
     return forgetting(past, trial, arms, learning_rate, 0, **choosing)
+
+
+def dynamic_belief(past, trial, arms, change_rate, **choosing):
+    """By the moments of a mixture of two Betas."""
+    fresh, shapes = stats.beta(*SHAPE), [SHAPE] * arms
+    for taken, reward in past:
+        for arm, (a, b) in enumerate(shapes):
+            own = stats.beta(a + (arm == taken) * reward, b + (arm == taken) * (1 - reward))
+            mean, square = (
+                (1 - change_rate) * own.moment(k) + change_rate * fresh.moment(k) for k in (1, 2)
+            )
+            count = mean * (1 - mean) / (square - mean**2) - 1
+            shapes[arm] = (mean * count, (1 - mean) * count)
+    return sticky_softmax([a / (a + b) for a, b in shapes], past, **choosing)
+
+
+def hidden_state(past, trial, arms, change_rate, accuracy, **choosing):
+    moves = np.where(np.eye(arms), 1 - change_rate, change_rate / (arms - 1))
+    belief = np.ones(arms)
+    for taken, reward in past:
+        belief = (
+            belief * np.where((np.arange(arms) == taken) == reward, accuracy, 1 - accuracy)
+        ) @ moves
+    return sticky_softmax(share(belief), past, **choosing)
+
+
+def kalman_beliefs(past, trial, arms, start, start_variance, noise_variance, drift_variance):
+    """With no filter: the normal posterior of each arm's mean now, given all that it has paid.
+    `past` holds (trial, arm, reward)."""
+    means, sds = [], []
+    for arm in range(arms):
+        times, paid = np.array([(t, r) for t, a, r in past if a == arm]).reshape(-1, 2).T
+        between = start_variance + drift_variance * np.minimum.outer(times, times)
+        with_now = start_variance + drift_variance * times
+        weights = np.linalg.solve(between + noise_variance * np.eye(len(times)), with_now)
+        means.append(start + weights @ (paid - start))
+        sds.append(np.sqrt(start_variance + drift_variance * trial - weights @ with_now))
+    return np.array(means), np.array(sds)
+
+
+def chance_of_highest(mean, sd):
+    def chance(arm):
+        others = stats.norm(np.delete(mean, arm), np.delete(sd, arm))
+        draws = stats.norm(mean[arm], sd[arm]).ppf((np.arange(20_000) + 0.5) / 20_000)
+        return others.cdf(draws[:, None]).prod(axis=1).mean()
+
+    return np.array([chance(arm) for arm in range(len(mean))])
 
 
 def ucb_softmax(past, trial, arms, bonus, **choosing):

@@ -9,10 +9,12 @@ from cuebandit.inference.bandit.settings import Settings
 from cuebandit.models.bandit import MODELS
 from cuebandit.models.bandit.cohort import simulate_players
 from cuebandit.models.bandit.selection import choose_models
+from cuebandit.models.bandit.task import Task, tasks
 from cuebandit.models.cue_search.cohort import CueDesign, paper_learner, simulate_searchers
 from cuebandit.models.cue_search.measures import MEASURES
 
 NEUTRAL = {"neutral": (1, 1)}
+BINARY_MODELS = [name for name, model in MODELS.items() if not model.why_not(Task(8, 2, (1, 1)))]
 
 
 def played(model, games=20, horizons=(6,), people=1, arms=2, seed=0, shapes=NEUTRAL, **parameters):
@@ -27,7 +29,7 @@ def fitted(model, frame, loo=False, untried=None, **priors):
     data = cuebandit.bandit_data(frame)
     (chosen,) = choose_models(model, untried=untried)
     chosen = chosen.with_priors(**priors) if priors else chosen
-    return fit_models([chosen.for_arms(len(data.arms))], data, Settings(loo=loo))[chosen.name]
+    return fit_models([chosen.for_task(tasks(data)[0])], data, Settings(loo=loo))[chosen.name]
 
 
 def with_missed_trials(frame, seed=0):

@@ -24,7 +24,9 @@ def same_tables(first, second):
 
 @pytest.mark.parametrize("name", PAPER_MODELS)
 def test_calibration_ranks_are_uniform_and_intervals_cover(name):
-    found = cuebandit.recover(replace(SMALL, people=400), models=name, workers=1).recovery
+    found = cuebandit.recover(
+        replace(SMALL, people=400), models=name, players="prior", workers=1
+    ).recovery
     assert len(found) == len(MODELS[name].priors)
     assert (found["calibration_p"] > 0.01 / 12).all()  # twelve parameters in all
     assert (found["coverage"] > 0.95 - 4 * np.sqrt(0.95 * 0.05 / 400)).all()
@@ -36,7 +38,7 @@ def test_calibration_catches_a_wrong_likelihood(monkeypatch):
     wrong = replace(right, probability=lambda epsilon, target: lapse(target, 2 * epsilon))
     fit = replication.fit_models
     monkeypatch.setattr(replication, "fit_models", lambda _, *rest: fit([wrong], *rest))
-    result = cuebandit.recover(replace(SMALL, people=60), models=right, workers=1)
+    result = cuebandit.recover(replace(SMALL, people=60), models=right, players="prior", workers=1)
     assert result.recovery.set_index("parameter")["miscalibrated"]["epsilon"]
     assert "Calibration fails for epsilon" in repr(result)
 

@@ -73,7 +73,7 @@ def test_games_of_gains_and_of_losses_are_points_but_two_codings_are_a_question(
 
 
 def test_points_raise_no_false_errors():
-    frame = POINTS.assign(choice=LAB.index % 3, reward=POINTS["reward"] * (LAB.index % 3))
+    frame = POINTS.assign(choice=LAB.index % 3, reward=POINTS["reward"] - 20 * (LAB.index % 3))
     assert bandit_data(with_cell(frame, 4, choice=None, reward=0)).sizes()["missed"].sum() == 1
 
 
@@ -215,7 +215,7 @@ def test_inputs_keep_every_row_and_the_users_own_values(suffix, renumber, tmp_pa
     data.inputs.to_parquet(tmp_path / "inputs.parquet")
     rows = pd.read_parquet(tmp_path / "inputs.parquet")
     ours = [*data.cells, "game", "trial", "choice", "reward"]
-    assert list(rows) == [*ours, *own, "regret_input", "age"]
+    assert list(rows) == [*ours, *["trial_input"] * renumber, *own, "regret_input", "age"]
     assert all(list(rows[name]) == list(frame[name]) for name in (*own, "age"))
     assert list(rows["choice"].isna()) == list(rows["reward"].isna()) == list(frame.index == 5)
     answered = rows.iloc[data.trials["input_row"].values][ours].astype({"reward": int})
@@ -310,3 +310,27 @@ def test_check_shows_the_task():
     shown = repr(check(frame, scored="trial > 1", rates="changing", horizon="none"))
     for words in ("points", "changing", "unknown", "Forced trials: 6", "on 60", "2 of the 6"):
         assert words in shown
+
+
+@pytest.mark.parametrize(
+    ("frame", "cause", "settled"),
+    [
+        (with_cell(POINTS, slice(20, 25), choice=0, reward=0), "always pays", {"arms": [0, 1, 2]}),
+        (with_cell(POINTS, 7, reward=-999), "far from every", {"rewards": "points"}),
+        (LAB.assign(loss=1 - LAB["reward"]), "only to mark", {"columns": {"loss": ""}}),
+        (LAB.assign(loss=GAME % 2), "only to mark", {"columns": {"loss": "loss"}}),
+        (POINTS.assign(loss=TRIAL, forgone=1), "no loss of its own", {"columns": {"loss": ""}}),
+    ],
+)
+def test_codes_and_labels_are_not_taken_for_points(frame, cause, settled):
+    with pytest.raises(InputError, match=cause):
+        bandit_data(frame)
+    assert bandit_data(frame, **settled).trials.sizes["row"] == 60
+
+
+def test_recoded_trial_numbers_and_rewards_are_kept_as_they_were_given():
+    frame = LAB.assign(trial=TRIAL + 10 * (GAME - 1), reward=50 * LAB["reward"] - 25)
+    kept = bandit_data(frame).inputs
+    assert list(kept["trial_input"]) == list(frame["trial"])
+    assert list(kept["reward_input"]) == list(frame["reward"])
+    assert not bandit_data(POINTS).inputs.columns.str.endswith("_input").any()

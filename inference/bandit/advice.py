@@ -6,7 +6,7 @@ talk them out of something better.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,9 @@ from cuebandit.inference.bandit.fit import Fit
 from cuebandit.inference.common import TAILS, mean_interval
 from cuebandit.models.bandit import latent_state, optimal, states, tau_switch
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.history import Tally, Task
+from cuebandit.models.bandit.history import Tally
 from cuebandit.models.bandit.rules import dominated
+from cuebandit.models.bandit.task import Task
 from cuebandit.models.priors import AnyTrial
 from cuebandit.models.symbolic import run
 
@@ -93,16 +94,18 @@ def rule_regret(task: Task) -> tuple[np.ndarray, np.ndarray]:
     """(tau, gamma): τ-switch's expected regret per game, in all and in its dilemmas alone."""
     taus = np.arange(1, task.horizon + 1)
 
-    def policies(tally: Tally) -> np.ndarray:
+    def policies(gammas: np.ndarray, tally: Tally) -> np.ndarray:
         features = {name: x[..., None, None] for name, x in latent_state.features(tally).items()}
         # On any one trial, every τ plays as either the first or the last does.
-        p = run(RULE.choose, features | {"tau": np.c_[[1, task.horizon + 1]], "gamma": GAMMAS})
+        p = run(RULE.choose, features | {"tau": np.c_[[1, task.horizon + 1]], "gamma": gammas})
         by_tau = p.astype(np.float32)[:, :, (taus > tally.trial[0]).astype(int)]
         return by_tau.reshape(*p.shape[:2], -1)
 
     payoffs = (optimal.regret, lambda tally: optimal.regret(tally) * ~dominated(tally))
+    parts = [partial(policies, gammas) for gammas in np.array_split(GAMMAS, 3)]  # to save memory
     whole, dilemmas = (
-        optimal.expected_total(f, policies, task).reshape(len(taus), -1) for f in payoffs
+        np.hstack([optimal.expected_total(f, part, task).reshape(len(taus), -1) for part in parts])
+        for f in payoffs
     )
     return whole, dilemmas
 

@@ -14,14 +14,39 @@ from cuebandit.inference.bandit.fit import Fit, labelled
 from cuebandit.inference.bandit.optimal_play import OptimalPlay
 from cuebandit.inference.bandit.settings import Settings
 from cuebandit.inference.bandit.shortfall import regret_by_cause, shortfall_row
+from cuebandit.inference.bandit.table1 import table1
 from cuebandit.inference.common import Progress, generator
 from cuebandit.inference.parallel import in_threads
 from cuebandit.models.bandit import optimal
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.history import tasks
 from cuebandit.models.bandit.rules import SITUATIONS, situation
+from cuebandit.models.bandit.selection import choose_models
+from cuebandit.models.bandit.task import PLANNING, tasks
 
 type Plays = dict[tuple[str, int], OptimalPlay]
+
+
+def judge(
+    data: BanditData,
+    models: Sequence[Heuristic],
+    fits: Mapping[str, Fit],
+    people: pd.DataFrame,
+    settings: Settings,
+    progress: Progress,
+) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
+    """Tables, and columns with a value for each answered trial. A task unlike the optimal player's
+    has none."""
+    if PLANNING(tasks(data)[0]):
+        return {}, pd.DataFrame()
+    plays, as_in_paper = (
+        optimal_plays(data, settings),
+        choose_models(models, untried=settings.untried or 0.0),
+    )
+    tables = fitted_to_optimal(as_in_paper, plays, progress)
+    by_cause, shortfall, by_row = regrets(data)
+    tables |= switches_and_advice(data, as_in_paper, fits, people, plays, by_cause, settings.seed)
+    published = table1(as_in_paper, plays, tables.get("optimal_parameters"))
+    return tables | {"shortfall": shortfall, "table1": published}, by_row
 
 
 def optimal_plays(data: BanditData, settings: Settings) -> Plays:

@@ -19,8 +19,8 @@ from cuebandit.inference.common import Progress, quiet
 from cuebandit.inference.result import Result, describe_run
 from cuebandit.models.bandit import PAPER_MODELS, guess
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.history import tasks
-from cuebandit.models.bandit.selection import applicable, choose_models
+from cuebandit.models.bandit.selection import applicable
+from cuebandit.models.bandit.task import tasks
 
 type Tables = dict[str, pd.DataFrame]
 
@@ -39,22 +39,11 @@ def analyse_people(
     described = gather(data, {name: fit.tables for name, fit in fits.items()})
     compared = _compare(data, models, fits, described)
 
-    plays = against_optimal.optimal_plays(data, settings)
-    as_in_paper = choose_models(models, untried=settings.untried or 0.0)
-    benchmarks = against_optimal.fitted_to_optimal(as_in_paper, plays, progress)
-    by_cause, shortfall, by_row = against_optimal.regrets(data)
-    advice = against_optimal.switches_and_advice(
-        data, as_in_paper, fits, compared["participants"], plays, by_cause, settings.seed
+    judged, by_row = against_optimal.judge(
+        data, models, fits, compared["participants"], settings, progress
     )
-    tables = {
-        **_estimates(data, described, pooled, reported),
-        **compared,
-        **benchmarks,
-        **advice,
-        "shortfall": shortfall,
-        "trials": _trials(data, reported, by_row),
-        "table1": table1(as_in_paper, plays, benchmarks.get("optimal_parameters")),
-    }
+    tables = _estimates(data, described, pooled, reported) | compared | judged
+    tables["trials"] = _trials(data, reported, by_row)
     trees = {name: fit.tree for name, fit in reported.items()}
     trees |= {f"{name}-population": fit.tree for name, fit in pooled.items()}
     return _result("fit-human", data, models, left_out, settings, tables, trees)
@@ -109,9 +98,9 @@ def _compare(
     data: BanditData, models: Sequence[Heuristic], fits: Mapping[str, Fit], described: Tables
 ) -> Tables:
     compared = comparison.by_participant(described["scores"], _ranked(models))
-    trials = data.sizes().groupby("participant", sort=False)["trials"].sum()
+    chance = adequacy.chance_level(data)
     guessing = {model.name for model in models if model is guess.MODEL}
-    people = comparison.winners(compared, -np.log(len(data.arms)) * trials, guessing, PAPER_MODELS)
+    people = comparison.winners(compared, chance, guessing, PAPER_MODELS)
     predicted = {name: fit.by_row["p"] for name, fit in fits.items()}
     people = people.join(adequacy.judge(data, people, predicted, guessing))
     if "games" in described:
@@ -127,19 +116,28 @@ def _compare(
     evidence = compared[compared["ranked"]].pivot(index="participant", columns="model")[
         "log_evidence"
     ]
-    evidence = evidence.reindex(index=trials.index, columns=_ranked(models))
+    evidence = evidence.reindex(index=chance.index, columns=_ranked(models))
     adequate = people.set_index("participant")["adequate"]
     frequencies = model_frequencies(evidence, adequate) if evidence.shape[1] > 1 else pd.DataFrame()
     return {"comparison": compared, "participants": people, "frequencies": frequencies}
 
 
 def _trials(data: BanditData, fits: Mapping[str, Fit], by_row: pd.DataFrame) -> pd.DataFrame:
+    """A row for every row of the input. A missed trial has no prediction, nor a forced one a
+    probability."""
     chosen = (np.arange(data.trials.sizes["row"]), data.trials["choice"].values)
-    columns = {}
+    scored, columns = data.trials["scored"].values, dict(by_row.items())
     for name, fit in fits.items():
-        columns[f"p_choice_{name}"] = fit.by_row["p"][chosen]
+        columns[f"p_choice_{name}"] = np.where(scored, fit.by_row["p"][chosen], np.nan)
         columns |= {f"{kind}_{name}": x[:, 0] for kind, x in fit.by_row.items() if kind != "p"}
-    return pd.concat([data.to_frame(), by_row, pd.DataFrame(columns, copy=False)], axis=1)
+    place = np.full(len(data.inputs), -1)
+    place[data.trials["input_row"].values] = chosen[0]
+    ours = {
+        name: pd.Series(columns.pop(name)).array.take(place, allow_fill=True)
+        for name in list(columns)
+    }
+    own = data.inputs.rename(columns={name: f"{name}_input" for name in ours})
+    return pd.concat([own, pd.DataFrame(ours, copy=False)], axis=1)
 
 
 def _result(
@@ -155,6 +153,8 @@ def _result(
         "arms": data.arms,
         "conditions": list(data.conditions),
         "environments": data.environments,
+        "rewards": asdict(data.rewards),
+        "known_horizon": data.known_horizon,
         "left_out": left_out,
         "models": {m.name: describe_model(m, m.name in _ranked(models)) for m in models},
     }

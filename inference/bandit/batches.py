@@ -10,9 +10,10 @@ from scipy.sparse import csr_array
 from cuebandit.datasets.bandit import BanditData
 from cuebandit.inference import grid
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.history import History, Task, history_of
+from cuebandit.models.bandit.history import History, history_of
 from cuebandit.models.bandit.levels import Axis
 from cuebandit.models.bandit.likelihood import Packed, pack
+from cuebandit.models.bandit.task import Task
 from cuebandit.models.bandit.terms import Terms, arrange, one_hot, padded, round_up
 
 MAX_CELLS, MAX_ROWS, MAX_LEVELS = 64, 100_000, 10_000  # in one batch

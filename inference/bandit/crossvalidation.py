@@ -87,8 +87,8 @@ def _smoothed(pointwise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     from arviz_stats.base import array_stats
 
     pointwise = pointwise.astype(float)
-    # Where the weights are all much alike, there is no tail to smooth.
-    varies = np.median(pointwise, axis=1) - pointwise.min(axis=1) > 1
+    # Weights that keep most of the draws' worth have no tail to smooth.
+    varies = effective_size(softmax(-pointwise, axis=1)) < 0.7 * pointwise.shape[1]
     elpd = np.log(pointwise.shape[1]) - logsumexp(-pointwise, axis=1)
     pareto_k = np.zeros(len(pointwise))
     if varies.any():

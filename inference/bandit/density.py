@@ -42,7 +42,9 @@ def integrate(
     centre, spread = bulk.T[..., None].repeat(cells, -1)
     density = partial(log_density, batch, packed)
     if reaches(model):
-        return grid.integrate(density, centre, spread, intervals)
+        found = grid.integrate(density, centre, spread, intervals)
+        if found.settled.all() or cells > 1:
+            return found
     return importance.sample(density, centre, spread, rng, guide)
 
 

@@ -111,7 +111,7 @@ def describe(
         "parameters": estimates.parameter_table(batch, posterior, margins),
         "scores": _scores(batch, posterior, by_row["p"], replicates.agreement),
     }
-    if model.exploiting:
+    if model.says_when_exploiting:
         by_trial = estimates.exploiting_by_trial(model, margins, task.horizon, len(batch.cells))
         cell, trial = np.indices(by_trial.shape).reshape(2, -1)
         columns = {"cell": batch.cells[cell], "trial": trial + 1, "probability": by_trial.ravel()}
@@ -158,9 +158,9 @@ def agreement(batch: Batch, p: np.ndarray) -> np.ndarray:
     error. `p` is the mean of endless replicates, so the saved ones differ only by their noise."""
     from arviz_stats.base import array_stats
 
-    chosen = p[batch.terms.choice, np.arange(p.shape[1])]
-    chosen = chosen if batch.times is None else chosen.repeat(batch.times)
-    cells = np.split(chosen, np.flatnonzero(np.diff(batch.cell_of_row)) + 1)
+    rows = np.arange(p.shape[1]).repeat(batch.terms.scored if batch.times is None else batch.times)
+    chosen = p[batch.terms.choice[rows], rows]
+    cells = np.split(chosen, np.flatnonzero(np.diff(batch.cell_of_row[rows])) + 1)
     # Doubling leaves the error as it is, and gives even a single trial a standard error.
     errors = [array_stats.metrics(np.ones(2 * len(x)), x.repeat(2), "mae")[0] for x in cells]
     return 1 - np.array(errors)

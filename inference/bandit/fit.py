@@ -20,7 +20,7 @@ from cuebandit.inference.common import CHAINS, DRAWS, Progress, generator, quiet
 from cuebandit.inference.parallel import in_threads
 from cuebandit.inference.weighted import Weighted
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.history import tasks
+from cuebandit.models.bandit.task import tasks
 
 # Estimates come from the integration, not from these draws, so a large study keeps fewer.
 INDEPENDENT_DRAWS, FEWER_DRAWS, MANY_CELLS = 1000, 400, 2000
@@ -46,7 +46,9 @@ def fit_models(
         batch = Batch.for_model(model, data, needed[cells[0]], cells)
         rng = generator(settings.seed, model.name, labels[cells[0]])
         reference = density.integrate(batch, batch.packed, rng)
-        if model.continuous and (settings.method == NUTS or not reference.settled.all()):
+        if model.continuous and (
+            settings.method == NUTS or not (reference.exact or reference.settled.all())
+        ):
             return batch, reference  # NUTS uses every core itself, so it waits for the main thread
         return describe(
             batch, integrated(batch, reference, kept.count, rng), kept, settings.loo, rng

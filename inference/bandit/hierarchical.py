@@ -27,8 +27,9 @@ from cuebandit.inference.population import (
 from cuebandit.inference.sampler import UNRELIABLE
 from cuebandit.models.bandit.graphs import pooled_model
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.history import histories, tasks
+from cuebandit.models.bandit.history import histories
 from cuebandit.models.bandit.likelihood import pack, side_by_side
+from cuebandit.models.bandit.task import tasks
 from cuebandit.models.bandit.terms import arrange, one_hot
 
 

@@ -16,8 +16,10 @@ from cuebandit.inference.bandit.predictive import Pairs, predictions
 from cuebandit.inference.common import TAILS, generator
 from cuebandit.models.bandit import optimal
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.history import History, Task
+from cuebandit.models.bandit.history import History
 from cuebandit.models.bandit.play import play
+from cuebandit.models.bandit.schedule import draw_schedule
+from cuebandit.models.bandit.task import Task
 from cuebandit.models.bandit.terms import one_hot
 
 GAMES = 10_000  # with 500, one run in five gets the order of the models wrong
@@ -38,16 +40,13 @@ class OptimalPlay:
     def _games(self) -> tuple[History, np.ndarray]:
         task = self.task
         rng = generator(self.seed, "optimal", task.horizon, task.environment)
-        played = play(optimal.optimal_policy, task, min(GAMES, MAX_TRIALS // task.horizon), rng)
+        schedule = draw_schedule(task, min(GAMES, MAX_TRIALS // task.horizon), rng)
+        played = play(optimal.optimal_policy, task, schedule, rng)
         # Its choices follow from its rewards, and the last reward changes none.
         outcomes = np.packbits(played.rewarded[:, :-1], axis=1)
         codes = pd.factorize(np.array([row.tobytes() for row in outcomes], object))[0]
         _, kept, times = np.unique(codes, return_index=True, return_counts=True)
-        game, trial = np.indices((len(kept), task.horizon)).reshape(2, -1)
-        history = History.before(
-            task, played.chosen[:, kept], played.rewarded[kept], game, trial + 1
-        )
-        return history, times
+        return History.of(task, played.record.only(kept)), times
 
     def _batch(self, model: Heuristic) -> Batch:
         if model not in self._batches:
@@ -61,6 +60,8 @@ class OptimalPlay:
     def fit(self, model: Heuristic) -> dict[str, pd.DataFrame]:
         batch, rng, times = self._batch(model), generator(self.seed), self._games[1]
         grid = density.integrate(batch, batch.packed, rng)
+        if not grid.exact:
+            return {}
         posterior, (averages, _) = (
             integrated(batch, grid, 1, rng),
             average(batch, grid, Pairs.of(batch)),
@@ -73,7 +74,7 @@ class OptimalPlay:
                 {"games": times.sum(), "agreement": agreement(batch, averages.by_row()["p"])}
             ),
         }
-        if model.exploiting:
+        if model.says_when_exploiting:
             by_trial = estimates.exploiting_by_trial(model, margins, horizon, 1)[0]
             tables["exploiting"] = pd.DataFrame(
                 {"trial": range(1, horizon + 1), "probability": by_trial}

@@ -8,6 +8,7 @@ import pandas as pd
 import pytensor.tensor as pt
 from scipy.sparse import csr_array
 
+from cuebandit.datasets.errors import InputError
 from cuebandit.inference.bandit.batches import Batch
 from cuebandit.inference.bandit.density import Points, in_chunks
 from cuebandit.inference.weighted import pick
@@ -18,7 +19,7 @@ from cuebandit.models.bandit.terms import one_hot
 from cuebandit.models.symbolic import Tensor, Values
 
 ROWS_AT_A_TIME = 1000
-POINTS = "points"  # gives a model with no parameters its shape
+POINTS = "every point"  # gives a model with no parameters its shape
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,12 @@ def predictions(
     """`shape` is (cell, point). `points` may hold a level prior for each."""
     graph = _with_masses if masses and batch.model.discrete else _choices_alone
     for chunk, found in in_chunks(batch, graph, packed, points | {POINTS: np.zeros(shape)}, width):
+        p = found["p"]
+        if p.min() < -1e-9 or abs(p[..., 0].sum(axis=0) - 1).max() > 1e-6:
+            raise InputError(
+                f"Model {batch.model.name}: on these data its probabilities go below 0, or don't "
+                "sum to 1. Mend the model, or narrow its priors."
+            )
         yield Prediction(chunk, found.pop("p"), found.pop("levels"), found.pop("states"), found)
 
 
@@ -132,9 +139,11 @@ class Replicates:
         self.terms, self.pairs, self.replicated, self.rng = batch.terms, pairs, replicated, rng
         cells, games, rows = len(batch.cells), len(batch.cell_of_game), len(batch.rows)
         taken = (np.arange(rows), self.terms.choice * len(pairs.cell) + pairs.of_row)
-        taken_by_row = csr_array((np.ones(rows), taken), (rows, self.terms.arms * len(pairs.cell)))
+        taken_by_row = csr_array(
+            (self.terms.scored.astype(float), taken), (rows, self.terms.arms * len(pairs.cell))
+        )
         self.by_game = (one_hot(batch.history.game) @ taken_by_row).astype(np.float32)
-        share = 1 / np.bincount(batch.cell_of_row)[batch.cell_of_row]
+        share = 1 / np.bincount(batch.cell_of_row, self.terms.scored)[batch.cell_of_row]
         self.by_cell = (one_hot(batch.cell_of_row, share) @ taken_by_row).astype(np.float32)
         self.level = np.zeros((cells, count), int)
         self.state = np.zeros((cells, self.terms.blocks, count), np.int16)

@@ -10,8 +10,9 @@ import numpy as np
 
 from cuebandit.inference.common import mean_interval
 from cuebandit.models.bandit import optimal
-from cuebandit.models.bandit.history import History, Task
+from cuebandit.models.bandit.history import History
 from cuebandit.models.bandit.rules import dominated
+from cuebandit.models.bandit.task import Task
 
 CAUSES = ("exploring_too_long", "exploiting_too_early", "staying_with_failing", "plainly_worse")
 

@@ -12,7 +12,7 @@ from cuebandit.models.bandit.terms import one_hot
 def count_stays(batch: Cells, replicated: np.ndarray, longest: int) -> np.ndarray:
     """(cell, trial, series): the chances to stay, the stays observed, then those replicated."""
     history, rows = batch.history, len(batch.rows)
-    could = history.last_choice.any(axis=0)
+    could = history.last_choice.any(axis=0) & history.scored
     last = history.last_choice.argmax(axis=0).astype(np.int8)[:, None]
     place = (batch.cell_of_row * longest + history.trial - 1, np.arange(rows))
     dtype = np.promote_types(np.int16, np.min_scalar_type(-len(batch.cell_of_game) - 1))

@@ -8,7 +8,7 @@ from cuebandit.datasets.bandit import ENVIRONMENTS
 from cuebandit.inference.bandit.optimal_play import OptimalPlay
 from cuebandit.inference.parallel import in_threads
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.history import Task
+from cuebandit.models.bandit.task import Task
 
 GAMES = 50
 CONDITIONS = [(environment, horizon) for environment in ENVIRONMENTS for horizon in (8, 16)]

@@ -52,19 +52,21 @@ def tree(
     if model.per_trial:
         coords["trial"] = np.arange(1, kept.longest + 1)
     cell, game = data.trials["cell"].values, data.game_of_row
+    free = data.trials["scored"].values
+    scored = slice(None) if free.all() else free  # a slice copies nothing
     groups = {
         "posterior": xr.Dataset(variables, coords),
         "log_likelihood": xr.Dataset(
             {"choice": _by_chain(log_likelihood, "game")}, numbered(kept.log_likelihood)
         ),
         "posterior_predictive": xr.Dataset(
-            {"choice": _by_chain(choices, "row")}, numbered(kept.replicated[kept.choices])
+            {"choice": _by_chain(choices[scored], "row")}, numbered(kept.replicated[kept.choices])
         ),
-        "observed_data": xr.Dataset({"choice": ("row", data.trials["choice"].values)}),
+        "observed_data": xr.Dataset({"choice": ("row", data.trials["choice"].values[scored])}),
         "constant_data": xr.Dataset(
             {
-                "game_of_row": ("row", game),
-                "trial_of_row": ("row", data.trials["trial"].values),
+                "game_of_row": ("row", game[scored]),
+                "trial_of_row": ("row", data.trials["trial"].values[scored]),
                 "cell_of_game": ("game", cell[np.diff(game, prepend=-1) > 0]),
             }
         ),

@@ -13,7 +13,8 @@ from cuebandit.datasets.bandit import BanditData
 from cuebandit.inference.bandit.fit import Fit, fit_models, log_evidence
 from cuebandit.inference.bandit.settings import Settings
 from cuebandit.inference.common import TAILS, generator
-from cuebandit.models.bandit.cohort import Design, simulate_players
+from cuebandit.models.bandit.cohort import simulate_players
+from cuebandit.models.bandit.design import Design
 from cuebandit.models.bandit.faults import fingerprint
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.priors import AnyTrial
@@ -25,32 +26,40 @@ RANKS = 100  # the truth's possible places among 99 draws
 class Replication:
     design: Design  # of just this task's people
     first_person: int
-    player: Heuristic
+    player: Heuristic  # with the priors that people are drawn from
+    model: Heuristic  # the same, with those that they are fitted under
     rivals: Sequence[Heuristic]
     settings: Settings
 
     @property
     def key(self) -> str:
         task = self.design.tasks(self.settings.untried)[0][1]
-        recipe = (self.design, self.first_person, self.settings, version("cuebandit"))
-        models = b"".join(fingerprint(model, task) for model in (self.player, *self.rivals))
+        recipe = (self.design.recipe, self.first_person, self.settings, version("cuebandit"))
+        models = b"".join(
+            fingerprint(model, task) for model in (self.player, self.model, *self.rivals)
+        )
         return hashlib.sha256(repr(recipe).encode() + models).hexdigest()[:24]
 
     def __call__(self) -> pd.DataFrame:
         """A row per cell × parameter of the player, with each model's evidence for the cell."""
         design, player = self.design, self.player
-        rng = generator(self.settings.seed, design, self.first_person, player.name)
+        rng = generator(self.settings.seed, design.recipe, self.first_person, player.name)
         settings = replace(self.settings, seed=int(rng.integers(2**62)))
         rows = simulate_players(
-            [(player, {})] * design.people, design, settings.seed, settings.untried
+            [(player, {})] * design.people,
+            design,
+            settings.seed,
+            settings.untried,
+            self.first_person - 1,
         )
         data = design.read(rows, "simulated")
         cells = data.cells.assign(
-            participant=self.first_person + pd.factorize(data.cells["participant"])[0]
+            participant=self.first_person + pd.factorize(data.cells["participant"])[0],
+            cell=data.cells.groupby("participant").cumcount(),
         )
         for model in self.rivals:
             cells[f"log_evidence_{model.name}"] = log_evidence(model, data, settings)
-        fit = fit_models([player], data, settings)[player.name]
+        fit = fit_models([self.model], data, settings)[player.name]
         estimates = pd.DataFrame(self._estimates(rows, data, fit, rng))
         return cells.join(estimates.set_index("cell")) if len(estimates) else cells
 
@@ -60,10 +69,9 @@ class Replication:
         """Per-trial states are judged by their mean over trials."""
         model = self.player
         names = [*model.continuous, *model.discrete]
-        played = (
-            rows[rows["game"] == 1].groupby(list(data.cells))[[f"true_{x}" for x in names]].mean()
-        )
-        truths = played.loc[pd.MultiIndex.from_frame(data.cells)] if names else played
+        first = data.trials["input_row"].values[data.trials["game_number"].values == 0]
+        cell = data.trials["cell"].values[data.trials["game_number"].values == 0]
+        truths = rows[[f"true_{name}" for name in names]].iloc[first].groupby(cell).mean()
         posterior = {name: fit.tree["posterior"].dataset[name].values for name in names}
         for index, (horizon, method) in enumerate(
             fit.tables["scores"][["horizon", "method"]].values

@@ -3,10 +3,15 @@
 from cuebandit.models.bandit import (
     delta_softmax,
     dual_rate,
+    dynamic_belief,
     epsilon_decreasing,
     epsilon_greedy,
     forgetting,
     guess,
+    hidden_state,
+    kalman_hybrid,
+    kalman_thompson,
+    kalman_ucb,
     knowledge_gradient,
     latent_state,
     optimal_lapse,
@@ -20,8 +25,11 @@ from cuebandit.models.bandit import (
 
 PAPER = (wsls, epsilon_greedy, epsilon_decreasing, pi_first, latent_state, tau_switch)
 RIVALS = (wsls_split, ucb_softmax, knowledge_gradient, optimal_lapse)
-LEARNERS = (delta_softmax, dual_rate, forgetting)
+LEARNERS = (delta_softmax, dual_rate, forgetting, dynamic_belief, hidden_state)
+FILTERS = (kalman_ucb, kalman_thompson, kalman_hybrid)
 BASELINES = (perseveration, guess)
 
-MODELS = {module.MODEL.name: module.MODEL for module in PAPER + RIVALS + LEARNERS + BASELINES}
+MODELS = {
+    module.MODEL.name: module.MODEL for module in PAPER + RIVALS + LEARNERS + FILTERS + BASELINES
+}
 PAPER_MODELS = tuple(module.MODEL.name for module in PAPER)

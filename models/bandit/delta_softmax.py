@@ -1,13 +1,19 @@
 """Reinforcement learning by the delta rule, with softmax choice (Sutton & Barto 1998)."""
 
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.rules import INVERSE_TEMPERATURE, STICKINESS, by_value, last_arm
+from cuebandit.models.bandit.rules import (
+    CHOOSING_PRIORS,
+    LEARNING_PRIORS,
+    by_value,
+    last_arm,
+    starting_value,
+)
 from cuebandit.models.priors import Uniform
 from cuebandit.models.symbolic import Tensor, Values
 
 
-def learn(value: Tensor, chosen: Tensor, reward: Tensor, learning_rate: Tensor) -> Values:
-    return {"value": value + chosen * learning_rate * (reward - value)}
+def learn(value: Tensor, seen: Tensor, outcome: Tensor, learning_rate: Tensor) -> Values:
+    return {"value": value + seen * learning_rate * (outcome - value)}
 
 
 MODEL = Heuristic(
@@ -17,11 +23,11 @@ MODEL = Heuristic(
     "high values (inverse_temperature) and the last arm taken (stickiness).",
     priors={
         "learning_rate": Uniform(0, 1),
-        "inverse_temperature": INVERSE_TEMPERATURE,
-        "stickiness": STICKINESS,
+        **LEARNING_PRIORS,
+        **CHOOSING_PRIORS,
     },
     features=last_arm,
-    start={"value": 0.5},
+    start=starting_value,
     learn=learn,
     probability=by_value,
 )

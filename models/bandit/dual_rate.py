@@ -3,16 +3,29 @@
 import pytensor.tensor as pt
 
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.rules import INVERSE_TEMPERATURE, STICKINESS, by_value, last_arm
+from cuebandit.models.bandit.rules import (
+    CHOOSING_PRIORS,
+    LEARNING_PRIORS,
+    by_value,
+    last_arm,
+    starting_value,
+)
 from cuebandit.models.priors import Uniform
 from cuebandit.models.symbolic import Tensor, Values
 
 
 def learn(
-    value: Tensor, chosen: Tensor, reward: Tensor, gain_rate: Tensor, loss_rate: Tensor
+    value: Tensor,
+    chosen: Tensor,
+    seen: Tensor,
+    outcome: Tensor,
+    gain_rate: Tensor,
+    loss_rate: Tensor,
 ) -> Values:
-    error = reward - value
-    return {"value": value + chosen * pt.where(error > 0, gain_rate, loss_rate) * error}
+    error = outcome - value
+    # For an arm that was passed over, it is a worse outcome that confirms the choice.
+    confirms = error * (2 * chosen - 1) > 0
+    return {"value": value + seen * pt.where(confirms, gain_rate, loss_rate) * error}
 
 
 MODEL = Heuristic(
@@ -24,11 +37,11 @@ MODEL = Heuristic(
     priors={
         "gain_rate": Uniform(0, 1),
         "loss_rate": Uniform(0, 1),
-        "inverse_temperature": INVERSE_TEMPERATURE,
-        "stickiness": STICKINESS,
+        **LEARNING_PRIORS,
+        **CHOOSING_PRIORS,
     },
     features=last_arm,
-    start={"value": 0.5},
+    start=starting_value,
     learn=learn,
     probability=by_value,
 )

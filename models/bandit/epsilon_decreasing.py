@@ -3,6 +3,7 @@
 from cuebandit.models.bandit.heuristic import Features, Heuristic
 from cuebandit.models.bandit.history import History
 from cuebandit.models.bandit.rules import UNTRIED, greedy, lapse, standings
+from cuebandit.models.bandit.task import COUNTING
 from cuebandit.models.priors import Uniform
 from cuebandit.models.symbolic import Tensor
 
@@ -24,4 +25,5 @@ MODEL = Heuristic(
     features=features,
     target=greedy,
     probability=probability,
+    obstacle=COUNTING,
 )

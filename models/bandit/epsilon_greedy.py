@@ -2,6 +2,7 @@
 
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.rules import UNTRIED, greedy, lapse, standings
+from cuebandit.models.bandit.task import COUNTING
 from cuebandit.models.priors import Uniform
 from cuebandit.models.symbolic import Tensor
 
@@ -21,4 +22,5 @@ MODEL = Heuristic(
     target=greedy,
     probability=probability,
     derived={"p_best": lambda epsilon, arms: 1 - epsilon + epsilon / arms},
+    obstacle=COUNTING,
 )

@@ -10,14 +10,18 @@ import numpy as np
 import pytensor.tensor as pt
 
 from cuebandit.datasets.errors import InputError
-from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.history import History, Task
+from cuebandit.models.bandit.heuristic import TAUGHT, Heuristic
+from cuebandit.models.bandit.history import History
 from cuebandit.models.bandit.likelihood import pack, probabilities
 from cuebandit.models.bandit.play import draw_parameters, play, policy_of
+from cuebandit.models.bandit.schedule import draw_schedule
+from cuebandit.models.bandit.task import Task
 from cuebandit.models.bandit.terms import arrange, one_hot
-from cuebandit.models.symbolic import arguments, run
+from cuebandit.models.symbolic import Values, arguments, run
 
 GAMES, TRIALS = 30, 8
+RESERVED = {"participant", "environment", "horizon", "cell", "chain", "draw", "method", "agreement"}
+RESERVED |= {"choice", "trial", "game", "row", "arm", "offered", "free", "typical", "effect"}
 FAR_OUT = 1e-4  # the share of a prior that lies beyond the most extreme value tried
 
 
@@ -43,7 +47,7 @@ def fingerprint(model: Heuristic, task: Task) -> bytes:
 
 
 def _shortened(task: Task) -> Task:
-    return replace(task, horizon=min(task.horizon, TRIALS), environment=task.environment or (1, 1))
+    return replace(task, horizon=min(task.horizon, TRIALS))
 
 
 def _watched(watcher: Callable[[History], Any], task: Task) -> tuple[History, list[Any]]:
@@ -52,9 +56,10 @@ def _watched(watcher: Callable[[History], Any], task: Task) -> tuple[History, li
 
     def at_random(history: History) -> np.ndarray:
         seen.append(watcher(history))
-        return np.full(history.arm.shape, 1 / task.arms)
+        return np.ones(history.arm.shape) * history.offer.get("offered", 1)
 
-    return play(at_random, task, GAMES, np.random.default_rng(0)), seen
+    rng = np.random.default_rng(0)
+    return play(at_random, task, draw_schedule(task, GAMES, rng), rng), seen
 
 
 def _faults(model: Heuristic, task: Task) -> Iterator[str]:
@@ -69,7 +74,15 @@ def _faults(model: Heuristic, task: Task) -> Iterator[str]:
             known = feature[(*map(slice, before[name].shape[:-1]), history.trial == trial)]
             if not np.allclose(known, before[name], equal_nan=True):
                 yield "`features` reads the trial being predicted, or later ones"
-    yield from _naming_faults(model, set(features), set(history.outcome))
+    yield from _naming_faults(model, set(features), TAUGHT | set(history.outcome))
+
+    for name, prior in model.continuous.items():
+        inside = np.r_[prior.lower, prior.quantile(np.linspace(0.001, 0.999, 200)), prior.upper]
+        if (np.diff(inside) <= 0).any():
+            yield (
+                f"the prior of {name} piles up on a single value, which can't be integrated. "
+                "Choose a milder one"
+            )
 
     rng = np.random.default_rng(0)
     usual = [draw_parameters(model, task.horizon, rng) for _ in range(3)]
@@ -88,23 +101,27 @@ def _faults(model: Heuristic, task: Task) -> Iterator[str]:
                 f"1. They don't{values and ' at '}{values}: mend the model, or narrow its priors"
             )
 
-    # Fitting puts games, cells and points on further axes, which must make no difference.
-    for parameters in () if model.per_trial else usual[:1]:
-        played = np.transpose(_watched(policy_of(model, parameters), task)[1], (1, 2, 0))
-        game, step = np.indices((2, task.horizon)).reshape(2, -1)
-        few = History.before(task, history.chosen[:, :2], history.rewarded[:2], game, step + 1)
+    if not model.per_trial and _mixes_games(model, task, history, *usual[:2]):
+        yield "one choice depends on other games. Sum, or take a maximum, over axis 0 alone"
+
+
+def _mixes_games(
+    model: Heuristic, task: Task, history: History, parameters: Values, other: Values
+) -> bool:
+    """Fitting puts games, cells and points on further axes, which must make no difference.
+    The least and the most lucky games are fitted apart, so a maximum over games can't hide."""
+    played = np.transpose(_watched(policy_of(model, parameters), task)[1], (1, 2, 0))
+    points = {name: np.array([[parameters[name], other[name]]]) for name in model.continuous}
+    by_luck, graph = history.record.reward.sum(axis=-1).argsort(), partial(probabilities, model)
+    for games in (by_luck[:2], by_luck[-2:]):
+        few = History.of(task, history.record.only(games))
         terms = arrange(model, few)
-        others = {
-            name: np.array([[parameters[name], x]])
-            for name, x in usual[1].items()
-            if name in model.continuous
-        }
-        packed = pack(terms, terms.count(one_hot(0 * game)))
-        p = run(partial(probabilities, model), packed | others)["p"]
+        p = run(graph, pack(terms, terms.count(one_hot(0 * few.game))) | points)["p"]
         matches = (x == parameters[name] for name, x in terms.levels.values.items())
         term = terms.term_of_pattern[np.all([*matches], axis=0).argmax(), 0, terms.pattern_of_row]
-        if not np.allclose(p[:, term, 0, 0], played[:, :2].reshape(task.arms, -1)):
-            yield "one choice depends on other games. Sum, or take a maximum, over axis 0 alone"
+        if not np.allclose(p[:, term, 0, 0], played[:, games].reshape(task.arms, -1)):
+            return True
+    return False
 
 
 def _naming_faults(model: Heuristic, features: set[str], outcome: set[str]) -> Iterator[str]:
@@ -117,12 +134,18 @@ def _naming_faults(model: Heuristic, features: set[str], outcome: set[str]) -> I
     for name in set().union(*groups):
         if sum(name in group for group in groups) > 1:
             yield f"{name!r} names two things. Rename one"
-    known = parameters | features
+    if reserved := parameters.union(model.derived) & RESERVED:
+        yield f"results use the name {min(reserved)!r} already. Rename that parameter"
+    for name, function in model.derived.items():
+        if unknown := set(arguments(function)) - {*model.continuous, *model.held, "arms"}:
+            yield f"the derived {name} names {min(unknown)!r}, which is not a continuous parameter"
+    known = parameters | features | {"offered"}
     readable = {
-        "start": known,
+        "start": known - {"offered"},
         "target": known,
         "probability": known | state | ({"target"} if model.target else set()),
         "learn": known | state | outcome,
+        "regressors": known | state | outcome,
     }
     for role, names in readable.items():
         function = getattr(model, role)

@@ -1,17 +1,26 @@
 """The delta rule, with the values of unchosen arms decaying towards where they started."""
 
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.rules import INVERSE_TEMPERATURE, STICKINESS, by_value, last_arm
+from cuebandit.models.bandit.rules import (
+    CHOOSING_PRIORS,
+    LEARNING_PRIORS,
+    by_value,
+    last_arm,
+    starting_value,
+)
 from cuebandit.models.priors import Uniform
 from cuebandit.models.symbolic import Tensor, Values
 
-START = 0.5
-
 
 def learn(
-    value: Tensor, chosen: Tensor, reward: Tensor, learning_rate: Tensor, decay: Tensor
+    value: Tensor,
+    seen: Tensor,
+    outcome: Tensor,
+    learning_rate: Tensor,
+    decay: Tensor,
+    start: Tensor,
 ) -> Values:
-    change = chosen * learning_rate * (reward - value) + (1 - chosen) * decay * (START - value)
+    change = seen * learning_rate * (outcome - value) + (1 - seen) * decay * (start - value)
     return {"value": value + change}
 
 
@@ -24,11 +33,11 @@ MODEL = Heuristic(
     priors={
         "learning_rate": Uniform(0, 1),
         "decay": Uniform(0, 1),
-        "inverse_temperature": INVERSE_TEMPERATURE,
-        "stickiness": STICKINESS,
+        **LEARNING_PRIORS,
+        **CHOOSING_PRIORS,
     },
     features=last_arm,
-    start={"value": START},
+    start=starting_value,
     learn=learn,
     probability=by_value,
 )

@@ -32,10 +32,12 @@ def per_trial_model(
     horizon = data.cells["horizon"].to_numpy()
     coords = {"cell": data.cell_labels, "trial": np.arange(1, horizon.max() + 1), "arm": data.arms}
     features = _joined([features_of(model, history) for history in histories(data, untried)])
-    with pm.Model(coords=coords | {"row": np.arange(len(cell))}) as graph:
+    scored = np.flatnonzero(data.trials["scored"].values)
+    coords |= {"answered": np.arange(len(cell)), "row": np.arange(len(scored))}
+    with pm.Model(coords=coords) as graph:
         nodes = _nodes(model, horizon, population)
         data_nodes = {
-            name: pm.Data(f"{name}_data", x, dims=(*[None] * x.ndim, "arm", "row")[-x.ndim :])
+            name: pm.Data(f"{name}_data", x, dims=(*[None] * x.ndim, "arm", "answered")[-x.ndim :])
             for name, x in features.items()
         }
         if model.learn:
@@ -43,8 +45,8 @@ def per_trial_model(
         else:
             by_row = {n: x[cell, trial - 1] if x.ndim == 2 else x[cell] for n, x in nodes.items()}
             p = model.choose(model.completed(data_nodes | by_row, 1))
-        p = pt.broadcast_to(p, (len(data.arms), len(cell))).T
-        pm.Categorical("choice", p=p, observed=data.trials["choice"].values, dims="row")
+        p = pt.broadcast_to(p, (len(data.arms), len(cell))).T[scored]
+        pm.Categorical("choice", p=p, observed=data.trials["choice"].values[scored], dims="row")
     return graph
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.rules import evenly
+from cuebandit.models.bandit.task import requiring
 
 MODEL = Heuristic(
     name="guess",
@@ -12,4 +13,5 @@ MODEL = Heuristic(
     priors={},
     features=lambda history: {"among": np.ones(history.arm.shape, bool)},
     probability=evenly,
+    obstacle=requiring(),
 )

@@ -6,15 +6,23 @@ from functools import cached_property
 
 import numpy as np
 
-from cuebandit.datasets.bandit import BanditData, BetaShape
+from cuebandit.datasets.bandit import BanditData
+from cuebandit.models.bandit.task import Task, tasks
 
 
 @dataclass(frozen=True)
-class Task:
-    horizon: int
-    arms: int = 2
-    environment: BetaShape | None = None
-    untried: float = 0.0  # the success rate that `Tally.rates` gives an untried arm
+class Record:
+    """Whole games. Arrays are (game, trial), or (arm, game, trial)."""
+
+    chosen: np.ndarray  # all False on a missed trial
+    reward: np.ndarray
+    scored: np.ndarray
+    loss: np.ndarray | None = None
+    forgone: np.ndarray | None = None  # NaN where none was shown
+    offered: np.ndarray | None = None
+
+    def only(self, games: np.ndarray | slice) -> "Record":
+        return Record(**{n: x[..., games, :] for n, x in vars(self).items() if x is not None})
 
 
 @dataclass(frozen=True)
@@ -50,54 +58,74 @@ class Tally:
 
 @dataclass(frozen=True)
 class History(Tally):
+    """Where rewards are points, a success is a reward above their average."""
+
     game: np.ndarray
-    chosen: np.ndarray  # (arm, game, trial), all False on a missed trial
-    rewarded: np.ndarray  # (game, trial)
+    record: Record
+    last_answered: np.ndarray  # that trial's number, or 0 before the first
 
     @classmethod
-    def before(
-        cls,
-        task: Task,
-        chosen: np.ndarray,
-        rewarded: np.ndarray,
-        game: np.ndarray,
-        trial: np.ndarray,
-    ) -> "History":
+    def of(cls, task: Task, record: Record) -> "History":
+        """Before each answered trial."""
+        answered, won = record.chosen.any(axis=0), record.reward > task.rewards.centre
+        game, step = np.nonzero(answered)
+
         def earlier(events: np.ndarray) -> np.ndarray:
             total = np.cumsum(events, axis=-1, dtype=np.int32) - events
-            return np.take(
-                total.reshape(task.arms, -1), game * events.shape[-1] + trial - 1, axis=1
-            )
+            return total.reshape(task.arms, -1).take(game * events.shape[-1] + step, axis=1)
 
-        successes, failures = earlier(chosen & rewarded), earlier(chosen & ~rewarded)
-        return cls(task, trial, successes, failures, game, chosen, rewarded)
+        successes, failures = earlier(record.chosen & won), earlier(record.chosen & ~won)
+        last = np.where(np.diff(game, prepend=-1) == 0, np.roll(step, 1) + 1, 0)
+        return cls(task, step + 1, successes, failures, game, record, last)
 
     @property
+    def chosen(self) -> np.ndarray:
+        return self.record.chosen
+
+    @property
+    def rewarded(self) -> np.ndarray:
+        return self.record.reward > self.task.rewards.centre
+
+    def _now(self, grid: np.ndarray) -> np.ndarray:
+        return grid[..., self.game, self.trial - 1]
+
+    @cached_property
     def choice(self) -> np.ndarray:
         """The arm that was then chosen. For scoring: a model's features must not read it."""
-        return self.chosen[:, self.game, self.trial - 1].argmax(axis=0)
+        return self._now(self.chosen).argmax(axis=0)
+
+    @property
+    def scored(self) -> np.ndarray:
+        return self._now(self.record.scored)
+
+    @property
+    def offer(self) -> dict[str, np.ndarray]:
+        """The arms on offer, unless all always are."""
+        return {} if self.record.offered is None else {"offered": self._now(self.record.offered)}
 
     @property
     def outcome(self) -> dict[str, np.ndarray]:
         """What the trial then taught. For `learn` alone."""
-        now = (self.game, self.trial - 1)
-        return {"chosen": self.chosen[:, *now], "reward": self.rewarded[now]}
-
-    @cached_property
-    def _last_answered(self) -> np.ndarray:
-        numbers = np.arange(1, self.rewarded.shape[1] + 1)
-        latest = np.maximum.accumulate(self.chosen.any(axis=0) * numbers, axis=1)
-        return np.where(self.trial > 1, latest[self.game, self.trial - 2], 0)
+        record = self.record
+        taught = {"chosen": self._now(record.chosen), "reward": self._now(record.reward)}
+        if record.loss is not None:
+            taught["loss"] = self._now(record.loss)
+        if record.forgone is not None:
+            forgone = self._now(record.forgone)
+            shown = self.offer.get("offered", True) & ~taught["chosen"] & ~np.isnan(forgone)
+            taught |= {"forgone": np.nan_to_num(forgone), "shown": shown}
+        return taught
 
     @cached_property
     def last_choice(self) -> np.ndarray:
         """True for the arm of the last answered trial; all False before the first."""
-        last = self._last_answered
+        last = self.last_answered
         return np.ascontiguousarray(self.chosen[:, self.game, last - 1]) & (last > 0)
 
     @property
     def last_reward(self) -> np.ndarray:
-        return self.rewarded[self.game, self._last_answered - 1] & (self._last_answered > 0)
+        reward = self.record.reward[self.game, self.last_answered - 1]
+        return (reward > self.task.rewards.centre) & (self.last_answered > 0)
 
     @property
     def outcomes(self) -> np.ndarray:
@@ -111,26 +139,22 @@ class History(Tally):
         return by_pull[np.arange(self.task.arms)[:, None], self.game, wanted] * (wanted >= 0)
 
 
-def tasks(data: BanditData, untried: float | None = None) -> list[Task]:
-    return [
-        Task(int(horizon), len(data.arms), data.environments.get(environment), untried or 0.0)
-        for environment, horizon in zip(
-            data.cells["environment"], data.cells["horizon"], strict=True
-        )
-    ]
-
-
 def history_of(data: BanditData, task: Task, rows: np.ndarray | slice) -> History:
     """The history before each of these answered trials, which make up whole games."""
-    trial, choice, reward = (
-        data.trials[name].values[rows] for name in ("trial", "choice", "reward")
-    )
-    trial, game = trial.astype(int), np.cumsum(np.diff(data.game_of_row[rows], prepend=-1) != 0) - 1
-    chosen = np.zeros((task.arms, game[-1] + 1, task.horizon), bool)
-    rewarded = np.zeros(chosen.shape[1:], bool)
-    chosen[choice, game, trial - 1] = True
-    rewarded[game, trial - 1] = reward
-    return History.before(task, chosen, rewarded, game, trial)
+    game = np.cumsum(np.diff(data.game_of_row[rows], prepend=-1) != 0) - 1
+    step = data.trials["trial"].values[rows].astype(int) - 1
+
+    def grid(values: np.ndarray) -> np.ndarray:
+        whole = np.zeros((*values.shape[:-1], game[-1] + 1, task.horizon), values.dtype)
+        whole[..., game, step] = values
+        return whole
+
+    names = ("reward", "scored", "loss", "forgone", "offered")
+    parts = {
+        name: grid(data.trials[name].values[..., rows]) for name in names if name in data.trials
+    }
+    chosen = data.trials["choice"].values[rows] == np.arange(task.arms)[:, None]
+    return History.of(task, Record(grid(chosen), **parts))
 
 
 def histories(data: BanditData, untried: float | None = None) -> Iterator[History]:

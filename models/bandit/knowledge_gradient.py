@@ -6,6 +6,7 @@ from cuebandit.models.bandit.epsilon_greedy import probability
 from cuebandit.models.bandit.heuristic import Features, Heuristic
 from cuebandit.models.bandit.history import Tally
 from cuebandit.models.bandit.rules import best
+from cuebandit.models.bandit.task import PLANNING
 from cuebandit.models.priors import Uniform
 
 
@@ -27,4 +28,5 @@ MODEL = Heuristic(
     priors={"epsilon": Uniform(0, 1)},
     features=features,
     probability=probability,
+    obstacle=PLANNING,
 )

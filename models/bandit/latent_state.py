@@ -5,6 +5,7 @@ import pytensor.tensor as pt
 from cuebandit.models.bandit.heuristic import Features, Heuristic
 from cuebandit.models.bandit.history import Tally
 from cuebandit.models.bandit.rules import execute, explore_and_exploit
+from cuebandit.models.bandit.task import SWITCHING
 from cuebandit.models.priors import StatePerTrial, Uniform
 from cuebandit.models.symbolic import Tensor
 
@@ -30,4 +31,5 @@ MODEL = Heuristic(
     probability=execute,
     exploiting=lambda z: z == 1,
     ranked=False,
+    obstacle=SWITCHING,
 )

@@ -30,7 +30,8 @@ def pack(terms: Terms, counts: np.ndarray) -> Packed:
 
 
 def side_by_side(model: Heuristic, cells: Sequence[Packed]) -> Packed:
-    """Cells that each have their own terms. Spare terms repeat a real one, and have no counts."""
+    """Cells that each have their own terms. Spare terms repeat a real one, and have no counts.
+    A feature's own axes, such as lags, are filled with 0."""
     joined = {STATE_PRIOR: cells[0][STATE_PRIOR]}
     levels = cells[0][LEVEL_PRIOR].shape[1]
     for name in cells[0].keys() - joined.keys():
@@ -40,8 +41,9 @@ def side_by_side(model: Heuristic, cells: Sequence[Packed]) -> Packed:
         if by_game:
             arrays = [x.reshape(*x.shape[:-3], levels, -1, 1, 1) for x in arrays]
         shape = np.array([x.shape for x in arrays]).max(axis=0)
-        mode = "constant" if name == COUNTS else "edge"
-        arrays = [np.pad(x, [(0, n) for n in shape - x.shape], mode) for x in arrays]  # type: ignore[call-overload]
+        for axis in () if cell_first or name == COUNTS else (0, -3) if by_game else (-3,):
+            arrays = [x.take(np.arange(shape[axis]), axis, mode="clip") for x in arrays]
+        arrays = [np.pad(x, [(0, n) for n in shape - x.shape]) for x in arrays]
         if by_game:
             arrays = [x.reshape(*x.shape[:-4], -1, 1, 1) for x in arrays]
         joined[name] = np.concatenate(arrays, 0 if cell_first else -2)
@@ -100,11 +102,7 @@ def probabilities(model: Heuristic, values: Values) -> dict[str, Tensor]:
         )
 
     def read(step: Values) -> Values:
-        regressors = {}
-        if "value" in step:
-            regressors["value"] = value = (step["value"] * step["chosen"]).sum(axis=0)
-            regressors["prediction_error"] = step["reward"] - value
-        return {"p": _each_arm(model, step, 0 * step["chosen"]), **regressors}
+        return {"p": _each_arm(model, step, 0 * step["chosen"]), **model.for_chosen_arm(step)}
 
     found = dict(over_trials(model, *_split(model, values), read))
     found["p"] = found["p"].swapaxes(0, 1)

@@ -7,14 +7,17 @@ import numpy as np
 
 from cuebandit.datasets.bandit import BetaShape
 from cuebandit.models.bandit import states
-from cuebandit.models.bandit.history import Tally, Task
+from cuebandit.models.bandit.history import Tally
 from cuebandit.models.bandit.rules import TIE, best
+from cuebandit.models.bandit.task import PLANNING, Task
 
 MAX_STATES = 5_000_000  # 100 trials at two arms, 21 at four, 11 at eight
-STATES_AT_A_TIME = 500
+STATES_AT_A_TIME = 2000
 
 
 def obstacle(task: Task) -> str | None:
+    if reason := PLANNING(task):
+        return reason
     if task.environment is None:
         return "the environment's reward rates are unknown (--environment gives them)"
     if states.count(task.horizon, task.arms) > MAX_STATES:

@@ -1,8 +1,8 @@
 """Habit with no learning: choices follow earlier choices, and a liking for some arms."""
 
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.rules import STICKINESS, softmax
-from cuebandit.models.priors import Beta, PerArm, Uniform
+from cuebandit.models.bandit.rules import BIAS, STICKINESS, softmax
+from cuebandit.models.priors import Uniform
 from cuebandit.models.symbolic import Tensor, Values
 
 
@@ -22,7 +22,7 @@ MODEL = Heuristic(
     priors={
         "trace_rate": Uniform(0, 1),
         "stickiness": STICKINESS,
-        "bias": PerArm(Beta(6, 6, -4, 4)),
+        "bias": BIAS,
     },
     start={"trace": 0},
     learn=learn,

@@ -5,6 +5,7 @@ import pytensor.tensor as pt
 from cuebandit.models.bandit.epsilon_decreasing import features
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.rules import UNTRIED, execute, greedy
+from cuebandit.models.bandit.task import SWITCHING
 from cuebandit.models.priors import AnyTrial, Uniform
 from cuebandit.models.symbolic import Tensor
 
@@ -24,4 +25,5 @@ MODEL = Heuristic(
     features=features,
     target=target,
     probability=execute,
+    obstacle=SWITCHING,
 )

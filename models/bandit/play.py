@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.history import History, Task
+from cuebandit.models.bandit.history import History, Record
+from cuebandit.models.bandit.schedule import Schedule
+from cuebandit.models.bandit.task import Task
 from cuebandit.models.symbolic import Tensor, Values, run
 
 type Policy = Callable[[Any], np.ndarray]
@@ -23,7 +25,7 @@ def policy_of(model: Heuristic, parameters: Mapping[str, Any]) -> Policy:
     def policy(history: History) -> np.ndarray:
         values = {name: np.atleast_1d(value) for name, value in parameters.items()}
         values |= {name: values[name][history.trial - 1] for name in model.per_trial}
-        values |= model.features(history)
+        values |= model.features(history) | history.offer
         if model.learn and history.trial[0] == 1:
             state.update(run(_stage(model, _begin), values | {"chosen": history.arm}))
         elif model.learn:
@@ -64,34 +66,46 @@ def draw_parameters(model: Heuristic, horizon: int, rng: np.random.Generator) ->
     return drawn
 
 
-def play(policy: Policy, task: Task, games: int, rng: np.random.Generator) -> History:
-    """Games on arms whose rates are drawn afresh from the task's environment."""
-    assert task.environment is not None
-    rates = rng.beta(*task.environment, size=(task.arms, games))
-    chosen = np.zeros((task.arms, games, task.horizon), bool)
-    rewarded = np.zeros((games, task.horizon), bool)
-    counts = np.zeros((2, task.arms, games), np.int32)
-    game = np.arange(games)
-    for trial in range(1, task.horizon + 1):
-        history = History(task, np.full(games, trial), counts[0], counts[1], game, chosen, rewarded)
-        arm = (rng.random(games) >= np.cumsum(policy(history), axis=0)[:-1]).sum(axis=0)
-        won = rng.random(games) < rates[arm, game]
-        chosen[arm, game, trial - 1], rewarded[:, trial - 1] = True, won
-        counts[1 - won, arm, game] += 1
-    every_game, every_trial = np.indices(rewarded.shape).reshape(2, -1)
-    return History.before(task, chosen, rewarded, every_game, every_trial + 1)
-
-
-def as_rows(history: History, participant: str, environment: str) -> pd.DataFrame:
-    """Played games in the layout that `read_bandit` takes."""
-    return pd.DataFrame(
-        {
-            "participant": participant,
-            "environment": environment,
-            "horizon": history.task.horizon,
-            "game": history.game + 1,
-            "trial": history.trial,
-            "choice": history.choice + 1,
-            "reward": history.rewarded.ravel().astype(np.int8),
-        }
+def play(policy: Policy, task: Task, schedule: Schedule, rng: np.random.Generator) -> History:
+    shape, game = schedule.forced.shape, np.arange(len(schedule.forced))
+    record = Record(
+        np.zeros((task.arms, *shape), bool),
+        np.zeros(shape, schedule.payoffs.dtype),
+        schedule.forced < 0,
+        None if schedule.losses is None else np.zeros(shape),
+        None if schedule.forgone is None else np.full(shape, np.nan),
+        schedule.offered,
     )
+    counts = np.zeros((2, task.arms, len(game)), np.int32)
+    for step in range(task.horizon):
+        last = np.full(len(game), step)
+        history = History(task, last + 1, counts[0], counts[1], game, record, last)
+        below = np.cumsum(policy(history), axis=0)
+        arm = (rng.random(len(game)) * below[-1] >= below[:-1]).sum(axis=0)
+        arm = np.where(record.scored[:, step], arm, schedule.forced[:, step])
+        record.chosen[arm, game, step] = True
+        record.reward[:, step] = reward = schedule.payoffs[arm, game, step]
+        counts[1 - (reward > task.rewards.centre), arm, game] += 1
+        if record.loss is not None and schedule.losses is not None:
+            record.loss[:, step] = schedule.losses[arm, game, step]
+        if record.forgone is not None and schedule.forgone is not None:
+            other = (history.offer.get("offered", True) & ~record.chosen[..., step]).argmax(axis=0)
+            paid = schedule.payoffs[other, game, step]
+            record.forgone[:, step] = np.where(schedule.forgone[:, step], paid, np.nan)
+    record.chosen[:, np.arange(task.horizon) >= schedule.lengths[:, None]] = False
+    return History.of(task, record)
+
+
+def as_rows(history: History, labels: Mapping[str, Any]) -> pd.DataFrame:
+    """Played games in the layout that `read_bandit` takes."""
+    record, now = history.record, (history.game, history.trial - 1)
+    outcomes = {"reward": record.reward, "loss": record.loss, "forgone": record.forgone}
+    columns = {"game": history.game + 1, "trial": history.trial, "choice": history.choice + 1}
+    columns |= {name: x[now] for name, x in outcomes.items() if x is not None}
+    if history.task.rewards.binary:
+        columns["reward"] = columns["reward"].astype(np.int8)
+    if history.task.forced:
+        columns["forced"] = (~history.scored).astype(np.int8)
+    for name, offered in history.offer.items():
+        columns[name] = np.array([" ".join(map(str, np.flatnonzero(x) + 1)) for x in offered.T])
+    return pd.DataFrame({**labels, **columns})

@@ -1,19 +1,45 @@
 """Pieces that several heuristics share. Arms are on axis 0 throughout."""
 
+from typing import Any
+
 import numpy as np
 import pytensor.tensor as pt
 
+from cuebandit.models.bandit.heuristic import among
 from cuebandit.models.bandit.history import History, Tally
-from cuebandit.models.priors import Beta, OneOf
+from cuebandit.models.bandit.task import Task
+from cuebandit.models.priors import Beta, OneOf, PerArm
 from cuebandit.models.symbolic import Tensor
 
 # Far above rounding error in sums of rewards, far below any difference that matters.
 TIE = 1e-10
 
-INVERSE_TEMPERATURE = Beta(1, 4, 0, 50)
 STICKINESS = Beta(6, 6, -10, 10)
+BONUS = Beta(6, 6, -8, 8)
+CHANGE_RATE = Beta(1, 4)
+LAPSE = Beta(1, 4)
+# Only differences between arms matter, so at two arms the second's is 0.
+BIAS = PerArm(
+    lambda task: Beta(6, 6, -6, 6) if task.arms == 2 else (Beta(6, 6, -4, 4),) * task.arms,
+    relative=True,
+)
 # The likelihood is a step function of an untried arm's worth, so it has no gradient to follow.
 UNTRIED = OneOf(tuple(step / 20 for step in range(21)))
+
+
+def start_value(task: Task) -> float:
+    return task.rewards.centre
+
+
+# In the units of the rewards, so that changing those units changes no conclusion.
+CHOOSING_PRIORS: dict[str, Any] = {
+    "inverse_temperature": lambda task: Beta(1, 4, 0, 50 / task.rewards.span),
+    "stickiness": STICKINESS,
+}
+LEARNING_PRIORS: dict[str, Any] = {
+    "start": start_value,
+    "loss_weight": lambda task: Beta(2, 6, 0, 6) if task.losses else None,
+}
 
 
 def evenly(among: Tensor) -> Tensor:
@@ -31,6 +57,11 @@ def lapse(intended: Tensor, rate: Tensor) -> Tensor:
     return (1 - rate) * intended + rate / intended.shape[0]
 
 
+def lapse_among(intended: Tensor, rate: Tensor, offered: Tensor) -> Tensor:
+    """The same, where not every arm need be on offer."""
+    return (1 - rate) * among(intended, offered) + rate * among(0 * intended, offered)
+
+
 def execute(target: Tensor, gamma: Tensor) -> Tensor:
     """At two arms, the target with probability `gamma`. At any number, 0.5 is guessing."""
     return lapse(target, 2 * (1 - gamma))
@@ -42,6 +73,10 @@ def softmax(utility: Tensor) -> Tensor:
 
 def last_arm(history: History) -> dict[str, np.ndarray]:
     return {"last_choice": history.last_choice}
+
+
+def starting_value(start: Tensor) -> dict[str, Tensor]:
+    return {"value": start}
 
 
 def by_value(

@@ -1,14 +1,16 @@
 """From what a user typed to checked heuristics: names, their own files, and prior overrides."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cuebandit.datasets.errors import InputError, require_one_of
 from cuebandit.models.bandit import MODELS, PAPER_MODELS
+from cuebandit.models.bandit.add_ons import with_add_ons
 from cuebandit.models.bandit.faults import check_model
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.history import Task
 from cuebandit.models.bandit.rules import UNTRIED
+from cuebandit.models.bandit.task import Task
 from cuebandit.models.own import run_file
 
 type Models = str | Heuristic | Sequence[str | Heuristic] | None
@@ -43,6 +45,9 @@ def _resolve(entry: str | Heuristic) -> list[Heuristic]:
     groups = {"paper": PAPER_MODELS, "all": tuple(MODELS)} | {name: (name,) for name in MODELS}
     if isinstance(entry, Heuristic):
         return [entry]
+    base, *add_ons = re.split(r"\s*\+\s*(?=\w+(?:\s*\+\s*\w+)*$)", entry)
+    if add_ons:
+        return [with_add_ons(model, add_ons) for model in _resolve(base)]
     if not entry.endswith(".py"):
         require_one_of("model", entry, [*groups, "a .py file of your own"])
         return [MODELS[name] for name in groups[entry]]
@@ -59,13 +64,13 @@ def applicable(
     """The models that apply to every task, and the reason why each other one does not."""
     distinct = list(dict.fromkeys(needed))
     reasons = {
-        m.name: r for m in models if (r := next(filter(None, map(m.obstacle, distinct)), None))
+        m.name: r for m in models if (r := next(filter(None, map(m.why_not, distinct)), None))
     }
     kept = [model for model in models if model.name not in reasons]
     if not kept:
         name, reason = next(iter(reasons.items()))
         raise InputError(f"{name} can't be fitted: {reason}. Choose others with --models.")
-    fitting = [model.for_arms(distinct[0].arms) for model in kept]
+    fitting = [model.for_task(distinct[0]) for model in kept]
     for given, model in zip(kept, fitting, strict=True):
         if given is not MODELS.get(given.name):
             check_model(model, distinct[0])

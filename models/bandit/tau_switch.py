@@ -3,6 +3,7 @@
 from cuebandit.models.bandit import latent_state
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.rules import execute
+from cuebandit.models.bandit.task import SWITCHING
 from cuebandit.models.priors import AnyTrial, Uniform
 from cuebandit.models.symbolic import Tensor
 
@@ -25,4 +26,5 @@ MODEL = Heuristic(
     target=target,
     probability=execute,
     exploiting=exploiting,
+    obstacle=SWITCHING,
 )

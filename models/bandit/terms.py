@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from cuebandit.models.bandit.heuristic import Features, Heuristic
+from cuebandit.models.bandit.heuristic import ALL, Features, Heuristic
 from cuebandit.models.bandit.history import History
 from cuebandit.models.bandit.levels import Axis
 from cuebandit.models.symbolic import Tensor, Values, call, run
@@ -36,6 +36,7 @@ class Terms:
     inputs: Features  # (..., term), or (step, ..., slot)
     size: tuple[int, ...]  # (terms,) or (steps, slots)
     choice: np.ndarray  # (row,)
+    scored: np.ndarray
     pattern_of_row: np.ndarray
     block_of_pattern: np.ndarray
     term_of_pattern: np.ndarray  # (level, state, pattern)
@@ -51,7 +52,7 @@ class Terms:
         """
         rows = len(self.choice)
         kinds = (np.arange(rows), self.pattern_of_row * self.arms + self.choice)
-        taken = (groups @ csr_array((np.ones(rows), kinds))).tocoo()
+        taken = (groups @ csr_array((self.scored.astype(float), kinds))).tocoo()
         group, (pattern, arm) = taken.row.astype(int), np.divmod(taken.col, self.arms)
         if self.learns:
             counts = np.zeros((self.size[0], self.arms, self.size[1], groups.shape[0]))
@@ -78,8 +79,11 @@ def one_hot(group: np.ndarray, weights: np.ndarray | None = None) -> csr_array:
 def features_of(model: Heuristic, history: History) -> Features:
     """Those that the model reads, with the trial's own outcome for `learn`."""
     outcome = history.outcome if model.learn else {}
-    features = model.features(history) | outcome
-    needed = model.needs(model.probability, model.target, model.start, model.learn) | {*outcome}
+    features = model.features(history) | history.offer | outcome
+    needed = model.needs(
+        model.probability, model.target, model.start, model.learn, model.regressors
+    )
+    needed |= {"offered", *outcome}
     return {name: np.asarray(x) for name, x in features.items() if name in needed}
 
 
@@ -103,8 +107,8 @@ def arrange(model: Heuristic, history: History, longest: int | None = None) -> T
         inputs, size, term = _collapsed(model, patterns, len(example), levels, states)
     shape = (len(levels), len(states), len(example))
     return Terms(
-        bool(model.learn), history.task.arms, levels, states, inputs, size, history.choice,
-        pattern_of_row, block[example], term.reshape(shape),
+        bool(model.learn), history.task.arms, levels, states, inputs, size,
+        history.choice, history.scored, pattern_of_row, block[example], term.reshape(shape),
     )  # fmt: skip
 
 
@@ -140,7 +144,7 @@ def _collapsed(
     discrete = {name: x.repeat(len(states)) for name, x in levels.values.items()}
     discrete |= {name: np.tile(x, len(levels)) for name, x in states.values.items()}
     early = model.target and not model.needs(model.target) & set(model.continuous)
-    needed = model.needs(model.probability, None if early else model.target)
+    needed = model.needs(model.probability, None if early else model.target) | {"offered"}
     combinations, step = len(levels) * len(states), max(CHUNK // count, 1)
     parts, codes, total = [], [], 0
     for start in range(0, combinations, step):
@@ -168,7 +172,7 @@ def _collapsed(
 def _target(model: Heuristic) -> partial:
     def target(model: Heuristic, values: Values) -> Tensor:
         assert model.target
-        return call(model.target, model.completed(values, 2))
+        return call(model.target, {"offered": ALL} | model.completed(values, 2))
 
     return partial(target, model)
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from cuebandit.models.bandit.heuristic import Features, Heuristic
 from cuebandit.models.bandit.history import History
-from cuebandit.models.bandit.rules import INVERSE_TEMPERATURE, STICKINESS, by_value
-from cuebandit.models.priors import Beta
+from cuebandit.models.bandit.rules import BONUS, CHOOSING_PRIORS, by_value
+from cuebandit.models.bandit.task import BINARY, FIXED_RATES, requiring
 from cuebandit.models.symbolic import Tensor
 
 
@@ -32,11 +32,8 @@ MODEL = Heuristic(
     label="UCB",
     description="Values an arm at its posterior mean plus bonus standard deviations, and prefers "
     "high values (inverse_temperature) and the last arm taken (stickiness).",
-    priors={
-        "bonus": Beta(6, 6, -8, 8),
-        "inverse_temperature": INVERSE_TEMPERATURE,
-        "stickiness": STICKINESS,
-    },
+    priors={"bonus": BONUS} | CHOOSING_PRIORS,
     features=features,
     probability=probability,
+    obstacle=requiring(BINARY, FIXED_RATES),
 )

@@ -3,6 +3,7 @@
 from cuebandit.models.bandit.heuristic import Features, Heuristic
 from cuebandit.models.bandit.history import History
 from cuebandit.models.bandit.rules import stay_or_shift
+from cuebandit.models.bandit.task import ALL_OFFERED, BINARY, requiring
 from cuebandit.models.priors import Uniform
 from cuebandit.models.symbolic import Tensor
 
@@ -22,4 +23,5 @@ MODEL = Heuristic(
     priors={"gamma": Uniform(0, 1)},
     features=features,
     probability=probability,
+    obstacle=requiring(BINARY, ALL_OFFERED),
 )

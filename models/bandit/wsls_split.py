@@ -2,6 +2,7 @@
 
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.rules import stay_or_shift
+from cuebandit.models.bandit.task import ALL_OFFERED, BINARY, requiring
 from cuebandit.models.bandit.wsls import features
 from cuebandit.models.priors import Uniform
 from cuebandit.models.symbolic import Tensor
@@ -19,4 +20,5 @@ MODEL = Heuristic(
     priors={"win_stay": Uniform(0, 1), "lose_shift": Uniform(0, 1)},
     features=features,
     probability=probability,
+    obstacle=requiring(BINARY, ALL_OFFERED),
 )

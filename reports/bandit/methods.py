@@ -29,6 +29,14 @@ def _sentences(result: Result) -> Iterator[str]:
         f"participant in each condition, with priors in parentheses: {methods.priors(result)}. "
         "Tied arms were equally likely."
     )
+    if not run["rewards"]["binary"]:
+        yield (
+            "Rewards kept their own units. Starting values and priors were scaled by their mean "
+            f"({run['rewards']['centre']:.4g}) and standard deviation "
+            f"({run['rewards']['span'] / 2:.4g})."
+        )
+    if "forced" in result.cells:
+        yield "Forced trials updated each model's beliefs, and were not scored."
     if (untried := run["options"]["untried"]) is not None:
         yield f"An untried arm's success rate was taken as {untried:g}."
     if sampled := used.drop([EXACT, IMPORTANCE], errors="ignore").sum():
@@ -65,7 +73,7 @@ def _sentences(result: Result) -> Iterator[str]:
     if "pooling" in result.tables:
         yield "Model comparison, shortfall and advice used each person's separate fit."
     yield from population.methods(result, view.model_labels(result))
-    if run["environments"]:
+    if run["environments"] and ("shortfall" in result.tables or view.is_optimal_run(result)):
         shapes = (f"{name} Beta({a:g}, {b:g})" for name, (a, b) in run["environments"].items())
         yield (
             "Optimal play was computed by dynamic programming with the environment known "

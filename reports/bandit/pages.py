@@ -132,12 +132,12 @@ def _reward(result: Result) -> Iterator[Block]:
 
 def _optimal_play(result: Result) -> Iterator[Block]:
     scores = view.optimal_table(result, "scores")
-    if scores is None:
+    if scores is None and "advice" in result.tables:  # the task is one that could have a benchmark
         yield (
             "There is no optimal benchmark: the environment's reward rates are unknown "
             "(--environment gives them), the games are too long, or no model has a grid to fit it."
         )
-    elif scores["model"].isin(view.ranked(result)).any():
+    elif scores is not None and scores["model"].isin(view.ranked(result)).any():
         yield Plot(
             "agreement-with-optimal",
             "Agreement with optimal play",

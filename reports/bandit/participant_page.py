@@ -45,7 +45,7 @@ def page(result: Result, person: str) -> Page:
         f"Participant {person}",
         {
             "Findings": [[*_strategy(result, best), *summary.shortfall(result), *_switch(result)]],
-            "Advice": [list(_advice(result))],
+            "Advice": [list(_advice(result))] if "advice" in result.tables else [],
             "Against optimal play": optimal,
             "Models": list(_models(result, best["best_model"])) if best["best_model"] else [],
             "Games": list(_games(result)),
@@ -134,11 +134,13 @@ def _advice(result: Result) -> Iterator[str]:
 
 
 def _games(result: Result) -> Iterator[Block]:
-    arms, conditions = result.run["arms"], view.by_condition(result, result.trials)
+    arms, rewards = result.run["arms"], result.run["rewards"]
+    conditions = view.by_condition(result, result.trials.dropna(subset="choice"))
     yield (
         f"Each box is a game: trials run left to right, and the rows are the arms "
-        f"{text.listed(arms)}, from the top. A filled dot is a choice that paid, and a hollow one "
-        "a choice that did not."
+        f"{text.listed(arms)}, from the top. A filled dot is a choice that paid"
+        f"{'' if rewards['binary'] else ' more than the average'}, and a hollow one a choice that "
+        "did not."
         + (
             " An orange dash marks an arm that was a better choice."
             if "shortfall" in result.tables
@@ -148,7 +150,7 @@ def _games(result: Result) -> Iterator[Block]:
     for condition, rows in conditions.items():
         horizon, numbers = int(rows["horizon"].iloc[0]), pd.factorize(rows["game"])
         room = max(min(DRAWN_TRIALS // horizon, DRAWN_GAMES) // len(conditions), 1)
-        better = rows["optimal_choice"].map(
+        better = rows.get("optimal_choice", rows["choice"]).map(
             lambda best: next(
                 (i for i, a in enumerate(arms) if f" or {a} or " in f" or {best} or "), 0
             )
@@ -159,9 +161,12 @@ def _games(result: Result) -> Iterator[Block]:
         )
         marks = {
             "chosen": (np.full(len(x), True), [f"M{a} {b}h0" for a, b in zip(x, y, strict=True)]),
-            "hollow": (rows["reward"] == 0, [f"M{a} {b}h0" for a, b in zip(x, y, strict=True)]),
+            "hollow": (
+                rows["reward"] - rows.get("loss", 0) <= rewards["centre"],
+                [f"M{a} {b}h0" for a, b in zip(x, y, strict=True)],
+            ),
             "better": (
-                rows["regret"] > 0,
+                rows.get("regret", 0 * x) > 0,
                 [f"M{a - 2} {b * 10 + 5:.0f}h4" for a, b in zip(x, better, strict=True)],
             ),
         }

@@ -24,9 +24,19 @@ def headline(result: Result) -> list[Table]:
 
 
 def findings(result: Result) -> list[str]:
-    parts = [_size, _optimal_play, _convergence]
+    parts = [_size, view.left_out, _optimal_play, _convergence]
     if not view.is_optimal_run(result):
-        parts = [_size, _winners, _misfits, _switching, shortfall, _groups, _priors, _convergence]
+        parts = [
+            _size,
+            _winners,
+            _misfits,
+            _switching,
+            shortfall,
+            _groups,
+            _priors,
+            view.left_out,
+            _convergence,
+        ]
     return [sentence for part in parts for sentence in part(result)]
 
 
@@ -41,10 +51,13 @@ def _size(result: Result) -> Iterator[str]:
     yield (
         f"{who} made {text.count(cells['trials'].sum(), 'choice')} in "
         f"{text.count(cells['games'].sum(), 'game')}"
+        + (
+            f" after {text.count(cells['forced'].sum(), 'forced trial')}"
+            if "forced" in cells
+            else ""
+        )
         + (f", and missed {text.count(missed, 'trial')}." if missed else ".")
     )
-    for name, reason in result.run["left_out"].items():
-        yield f"{name} was left out: {reason}."
 
 
 def _winners(result: Result) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """Names for a bandit result's models and conditions."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from cuebandit.inference.result import Result
@@ -100,3 +102,11 @@ def model_labels(result: Result, only: str | None = None) -> dict[str, str]:
 def has_verdicts(result: Result) -> bool:
     """Whether τ-switch was fitted, and describes anyone."""
     return "switch" in result.tables and bool((result.switch["verdict"] != "poor fit").any())
+
+
+def left_out(result: Result) -> Iterator[str]:
+    """A sentence for each reason."""
+    reasons = pd.Series(result.run["left_out"], dtype=str)
+    for reason, names in reasons.groupby(reasons, sort=False):
+        were = "was left out: " if len(names) == 1 else "were left out, each because "
+        yield f"{text.listed(names.index, 20)} {were}{reason}."

@@ -57,7 +57,8 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
                     "in 20 ending inside the grey band.",
                     partial(_by_parameter, result, result.estimates, _ranks, "Rank", "Cells"),
                 )
-            ],
+            ]
+            * summary.from_priors(result),
             "Methods": methods.paragraphs(result, list(_methods(result)), []),
         },
     )
@@ -119,9 +120,18 @@ def _methods(result: Result) -> Iterator[str]:
     used = text.listed(result.estimates["method"].dropna().unique())
     yield (
         "For each design and model, each simulated person's parameters were drawn afresh in each "
-        f"condition from the priors used in fitting: {methods.priors(result)}. Posteriors were "
-        f"computed by the {used} method, and models compared by "
-        "marginal likelihood over all of a person's conditions. For simulation-based calibration "
-        f"each true value was ranked among {RANKS - 1} draws, with ties broken at random, and the "
-        f"ranks were tested by χ² on {BINS} bins at a family-wise level of {FALSE_ALARMS}."
+        f"condition, and were {summary.drawn_from(result)}. The priors in fitting were these: "
+        f"{methods.priors(result)}. Posteriors were computed by the {used} method, and models "
+        "compared by marginal likelihood over all of a person's conditions."
+    )
+    if not summary.from_priors(result):
+        ranges = (
+            f"{name}: {x}" for own in result.run["players"].values() for name, x in own.items()
+        )
+        yield f"People were drawn from these: {'; '.join(dict.fromkeys(ranges))}."
+        return
+    yield (
+        f"For simulation-based calibration each true value was ranked among {RANKS - 1} draws, "
+        f"with ties broken at random. The ranks were tested by χ² on {BINS} bins at a family-wise "
+        f"level of {FALSE_ALARMS}."
     )

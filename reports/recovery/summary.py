@@ -8,10 +8,10 @@ import pandas as pd
 from cuebandit.inference.result import Result
 from cuebandit.inference.sampler import UNRELIABLE
 from cuebandit.reports import text
-from cuebandit.reports.bandit.view import label, labels
+from cuebandit.reports.bandit.view import label, labels, left_out
 from cuebandit.reports.content import Table
 
-ENOUGH = 0.8
+ENOUGH, WELL_RECOVERED = 0.8, 0.7
 
 
 def headline(result: Result) -> list[Table]:
@@ -20,7 +20,9 @@ def headline(result: Result) -> list[Table]:
 
 def findings(result: Result) -> list[str]:
     return [
-        sentence for part in (_setting, _placing, _telling, _checks) for sentence in part(result)
+        sentence
+        for part in (_setting, _recovering, _placing, _telling, _checks)
+        for sentence in part(result)
     ]
 
 
@@ -36,13 +38,36 @@ def _needed(shares: pd.Series) -> str:
     return f"{enough.index[0]} ({_percent(enough.iloc[0])})"
 
 
+def from_priors(result: Result) -> bool:
+    """Whether people were drawn from the priors that they were fitted under."""
+    run = result.run
+    return all(own == run["models"][name]["priors"] for name, own in run.get("players", {}).items())
+
+
+def drawn_from(result: Result) -> str:
+    return "drawn from its priors" if from_priors(result) else "typical of engaged participants"
+
+
+def _recovering(result: Result) -> Iterator[str]:
+    rows = result.recovery.dropna(subset="correlation")
+    if rows.empty:
+        return
+    rows = rows[rows["design"] == result.designs["design"].iloc[-1]]
+    poor = rows[rows["correlation"] < WELL_RECOVERED]
+    names = poor["parameter"] + " of " + labels(result, poor["model"])
+    yield (
+        f"At {rows['design'].iloc[0]}, estimates correlate with the truth by {WELL_RECOVERED} or "
+        f"more for {len(rows) - len(poor)} of {text.count(len(rows), 'parameter')}"
+        + (f", but not for {text.listed(names, 8)}." if len(poor) else ".")
+    )
+
+
 def _setting(result: Result) -> Iterator[str]:
     yield (
-        "Simulated people played each model, with parameters drawn from its priors. Games are per "
+        f"Simulated people played each model, with parameters {drawn_from(result)}. Games are per "
         f"condition, and a design is called enough if it succeeds {ENOUGH:.0%} of the time."
     )
-    for name, reason in result.run["left_out"].items():
-        yield f"{name} was left out: {reason}."
+    yield from left_out(result)
 
 
 def _placing(result: Result) -> Iterator[str]:
@@ -79,7 +104,7 @@ def _checks(result: Result) -> Iterator[str]:
         yield f"Calibration fails for {text.listed(names)}: do not trust those posteriors."
     elif tested:
         yield f"Calibration ranks are consistent with uniform in {text.count(tested, 'test')}."
-    if tested < len(rows):
+    if tested < len(rows) and from_priors(result):
         yield "Some calibration tests need more people: each takes 50 cells."
     if failed := (result.estimates["method"] == UNRELIABLE).sum():
         yield f"Sampling failed for {text.count(failed, 'estimate')}, marked in estimates.csv."

@@ -22,7 +22,7 @@ _HOMES = {
     "partial_tau": "inference.cue_search.tau",
     "InputError": "datasets.errors",
     "Heuristic": "models.bandit.heuristic",
-    "Design": "models.bandit.cohort",
+    "Design": "models.bandit.design",
     "Beta": "models.priors",
     "Uniform": "models.priors",
     "AnyTrial": "models.priors",

@@ -11,11 +11,12 @@ from cuebandit.inference.bandit.analysis import analyse_optimal_play, analyse_pe
 from cuebandit.inference.bandit.settings import AUTO, Settings
 from cuebandit.inference.common import Progress, quiet
 from cuebandit.models.bandit import PAPER_MODELS
-from cuebandit.models.bandit.cohort import Design, optimal_rows
+from cuebandit.models.bandit.cohort import optimal_rows
+from cuebandit.models.bandit.design import Design
 from cuebandit.models.bandit.graphs import per_trial_model
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.history import tasks
 from cuebandit.models.bandit.selection import Models, Priors, applicable, choose_models
+from cuebandit.models.bandit.task import tasks
 from cuebandit.models.pooling import Population
 
 

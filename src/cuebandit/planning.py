@@ -13,9 +13,12 @@ from cuebandit.datasets.errors import InputError, require_between, require_one_o
 from cuebandit.inference.bandit.settings import AUTO, Settings
 from cuebandit.inference.common import Progress, generator, quiet
 from cuebandit.inference.recovery.analysis import analyse
-from cuebandit.models.bandit.cohort import Design, optimal_rows, simulate_players
+from cuebandit.models.bandit.cohort import optimal_rows, simulate_players
+from cuebandit.models.bandit.design import Design
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.selection import Models, Priors, applicable, choose_models
+from cuebandit.models.bandit.task import PLANNING, Task
+from cuebandit.models.bandit.typical import typical_player
 from cuebandit.models.cue_search import parametric
 from cuebandit.models.cue_search.cohort import CueDesign, paper_learner, simulate_searchers
 from cuebandit.models.cue_search.learning import BIAS
@@ -85,9 +88,10 @@ def _searchers(model: str, given: dict[str, float], design: CueDesign, seed: int
 
 
 def recover(
-    designs: Design | Sequence[Design] = Design(people=50),  # noqa: B008
+    designs: Design | Sequence[Design] = Design(people=100),  # noqa: B008
     *,
     models: Models = None,
+    players: str = "typical",
     method: str = AUTO,
     seed: int = 0,
     untried: float | None = None,
@@ -99,17 +103,21 @@ def recover(
 ) -> Analysis:
     """Parameter recovery, coverage, calibration and model confusion for proposed bandit designs.
 
-    A design's `people` play each model. Tasks run on `workers` local processes (−1: every core)
+    A design's `people` play each model, with parameters in a `typical` range or drawn from the
+    `prior`, which also tests calibration. Tasks run on `workers` local processes (−1: every core)
     or on the Dask cluster at `scheduler`. Finished ones are kept in the folder `keep`, and reused.
 
     >>> recover([Design(games=10), Design(games=50)], models="tau_switch,wsls").recovery
     """
     designs = [designs] if isinstance(designs, Design) else designs
-    chosen, settings = (
-        choose_models(models or "paper", priors, untried),
-        Settings(method, seed, untried),
-    )
-    folder = Path(keep) if keep else None
+    require_one_of("kind of players", players, ("typical", "prior"))
+    like_the_paper = not any(PLANNING(task) for design in designs for _, task in design.tasks())
+    chosen = choose_models(models or ("paper" if like_the_paper else "all"), priors, untried)
+
+    def drawn(model: Heuristic, task: Task) -> Heuristic:
+        return model if players == "prior" else typical_player(model, task.rewards, priors or ())
+
+    settings, folder = Settings(method, seed, untried), Path(keep) if keep else None
     return Analysis(
-        **vars(analyse(designs, chosen, settings, folder, scheduler, workers, progress))
+        **vars(analyse(designs, chosen, drawn, settings, folder, scheduler, workers, progress))
     )

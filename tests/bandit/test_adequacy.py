@@ -43,7 +43,7 @@ def test_many_trials_alone_do_not_make_a_model_inadequate():
 @pytest.mark.parametrize(
     ("player", "parameters", "fitted", "missed"),
     [
-        ("perseveration", {"stickiness": 0, "bias_1": 1, "bias_2": -1}, "guess", adequacy.SIDE),
+        ("perseveration", {"stickiness": 0, "bias_1": 2}, "guess", adequacy.SIDE),
         ("perseveration", {"stickiness": 2, "bias_1": 0, "bias_2": 0}, "guess", adequacy.HABIT),
         ("wsls", {"gamma": 0.85}, "perseveration", adequacy.LAST_OUTCOME),
     ],

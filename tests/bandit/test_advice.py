@@ -6,8 +6,9 @@ import cuebandit
 from cuebandit.datasets.bandit import ENVIRONMENTS
 from cuebandit.models.bandit import MODELS
 from cuebandit.models.bandit.cohort import optimal_rows
-from cuebandit.models.bandit.history import Task
 from cuebandit.models.bandit.play import play, policy_of
+from cuebandit.models.bandit.schedule import draw_schedule
+from cuebandit.models.bandit.task import Task
 
 GAMES = 60_000
 
@@ -19,7 +20,9 @@ def analysed(frame, **options):
 def earnings(environment, model, **parameters):
     """By playing, not by the dynamic programme that the advice uses."""
     task, rng = Task(16, 2, ENVIRONMENTS[environment]), np.random.default_rng(1)
-    totals = play(policy_of(MODELS[model], parameters), task, GAMES, rng).rewarded.sum(axis=1)
+    totals = play(
+        policy_of(MODELS[model], parameters), task, draw_schedule(task, GAMES, rng), rng
+    ).rewarded.sum(axis=1)
     return totals.mean(), totals.std() / np.sqrt(GAMES)
 
 

@@ -3,12 +3,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from samples import fitted, played
+from samples import BINARY_MODELS, fitted, played
 from scipy.special import gammaln, logsumexp
 
 import cuebandit
 from cuebandit.inference.bandit.frequencies import model_frequencies
 from cuebandit.models.bandit import MODELS
+from cuebandit.models.bandit.task import Task
 
 CHOOSING = {"inverse_temperature": 6, "stickiness": 1}
 RIVALS = {
@@ -19,6 +20,8 @@ RIVALS = {
     "optimal_lapse": {"epsilon": 0.2},
     "dual_rate": {"gain_rate": 0.5, "loss_rate": 0.2, **CHOOSING},
     "forgetting": {"learning_rate": 0.4, "decay": 0.2, **CHOOSING},
+    "dynamic_belief": {"change_rate": 0.1, **CHOOSING},
+    "hidden_state": {"change_rate": 0.1, "accuracy": 0.75, **CHOOSING},
     "perseveration": {"trace_rate": 0.5, "stickiness": 3},
 }
 PAPER = {
@@ -32,7 +35,7 @@ PAPER = {
 
 
 @pytest.mark.parametrize("arms", [2, 4])
-@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].priors])
+@pytest.mark.parametrize("name", [name for name in BINARY_MODELS if MODELS[name].priors])
 def test_each_model_recovers_its_parameters_from_its_own_play(name, arms):
     truth = (PAPER | RIVALS)[name]
     level = {f"bias_{arm + 1}": 0 for arm in range(arms) if "bias" in MODELS[name].priors}
@@ -40,7 +43,7 @@ def test_each_model_recovers_its_parameters_from_its_own_play(name, arms):
     fit = fitted(name, played(name, 250, (horizon,), arms=arms, **truth, **level))
     found = fit.tables["parameters"].set_index("parameter")
     for parameter, value in truth.items():
-        row, prior = found.loc[parameter], MODELS[name].priors[parameter]
+        row, prior = found.loc[parameter], MODELS[name].for_task(Task(8, arms)).priors[parameter]
         width = prior.upper - prior.lower if hasattr(prior, "upper") else np.ptp(prior.levels(8))
         assert row["method"] in ("exact", "importance")
         assert abs(row["mean"] - value) <= 4 * row["sd"] + 1e-6

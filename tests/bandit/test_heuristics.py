@@ -3,13 +3,15 @@ from functools import partial
 import numpy as np
 import oracles
 import pytest
-from samples import fitted, played, with_missed_trials
+from samples import BINARY_MODELS, fitted, played, with_missed_trials
 
 import cuebandit
 from cuebandit.models.bandit import MODELS
-from cuebandit.models.bandit.history import Task, histories
+from cuebandit.models.bandit.history import histories
 from cuebandit.models.bandit.play import as_rows, draw_parameters, play, policy_of
 from cuebandit.models.bandit.rules import SITUATIONS, situation, softmax
+from cuebandit.models.bandit.schedule import draw_schedule
+from cuebandit.models.bandit.task import Task
 from cuebandit.models.symbolic import UNCOMPILED, evaluate
 
 TASK = {"horizons": (oracles.HORIZON,), "shapes": {"scarce": oracles.SHAPE}}
@@ -20,9 +22,10 @@ def random_games(arms):
 
 
 @pytest.mark.parametrize("arms", [2, 4])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", BINARY_MODELS)
 def test_the_simulator_plays_by_the_oracles_probabilities(name, arms):
-    model, rng = MODELS[name].for_arms(arms), np.random.default_rng(1)
+    model, rng = MODELS[name].for_task(Task(oracles.HORIZON, arms)), np.random.default_rng(1)
+    task = Task(oracles.HORIZON, arms, oracles.SHAPE)
     for _ in range(3):
         values, used = draw_parameters(model, oracles.HORIZON, rng), []
         policy = policy_of(model, values)
@@ -31,19 +34,19 @@ def test_the_simulator_plays_by_the_oracles_probabilities(name, arms):
             used.append(policy(history))
             return used[-1]
 
-        history = play(watched, Task(oracles.HORIZON, arms, oracles.SHAPE), 10, rng)
-        rule = partial(getattr(oracles, name), arms=arms, **values)
-        wanted = [rule(past, t) for past, t, _ in oracles.each_trial(as_rows(history, "", ""))]
+        history = play(watched, task, draw_schedule(task, 10, rng), rng)
+        rule = partial(getattr(oracles, name), arms=arms, **model.held, **values)
+        wanted = [rule(past, t) for past, t, _ in oracles.each_trial(as_rows(history, {}))]
         found = np.transpose(used, (2, 0, 1)).reshape(-1, arms)
         np.testing.assert_allclose(found, wanted, atol=1e-12)
 
 
 @pytest.mark.parametrize("arms", [2, 4])
-@pytest.mark.parametrize("name", [name for name in MODELS if not MODELS[name].per_trial])
+@pytest.mark.parametrize("name", [name for name in BINARY_MODELS if not MODELS[name].per_trial])
 def test_with_every_parameter_held_the_evidence_is_the_oracles_likelihood(name, arms):
-    model, frame = MODELS[name].for_arms(arms), random_games(arms)
+    model, frame = MODELS[name].for_task(Task(oracles.HORIZON, arms)), random_games(arms)
     values = draw_parameters(model, oracles.HORIZON, np.random.default_rng(1))
-    rule = partial(getattr(oracles, name), arms=arms, **values)
+    rule = partial(getattr(oracles, name), arms=arms, **model.held, **values)
     wanted = np.array([rule(past, trial) for past, trial, _ in oracles.each_trial(frame)])
     fit = fitted(model.with_priors(**values), frame)
     np.testing.assert_allclose(fit.by_row["p"], wanted, atol=1e-7)
@@ -51,14 +54,14 @@ def test_with_every_parameter_held_the_evidence_is_the_oracles_likelihood(name, 
     assert fit.tables["scores"]["log_evidence"].item() == pytest.approx(np.log(chosen).sum())
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", BINARY_MODELS)
 def test_the_per_trial_graph_has_the_oracles_probabilities(name):
-    model, frame = MODELS[name].for_arms(4), random_games(4)
+    model, frame = MODELS[name].for_task(Task(oracles.HORIZON, 4)), random_games(4)
     values = draw_parameters(model, oracles.HORIZON, np.random.default_rng(2))
     graph = cuebandit.pymc_model(name, frame)
     p = graph["choice"].owner.inputs[-1]
     given = {graph[key]: np.array([x], graph[key].dtype) for key, x in values.items()}
-    rule = partial(getattr(oracles, name), arms=4, **values)
+    rule = partial(getattr(oracles, name), arms=4, **model.held, **values)
     wanted = [rule(past, trial) for past, trial, _ in oracles.each_trial(frame)]
     np.testing.assert_allclose(p.eval(given, mode=UNCOMPILED), wanted, atol=1e-12)
 

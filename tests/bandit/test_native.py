@@ -5,7 +5,7 @@ import numpy as np
 import pymc as pm
 import pytest
 from matplotlib import pyplot
-from samples import played
+from samples import BINARY_MODELS, played
 
 import cuebandit
 from cuebandit.models.bandit import MODELS
@@ -20,7 +20,7 @@ def saved(tmp_path_factory):
     folder = cuebandit.fit_human(FRAME).save(
         tmp_path_factory.mktemp("native") / "out", report=False
     )
-    trees = {name: az.from_netcdf(folder / "posterior" / f"{name}.nc") for name in MODELS}
+    trees = {name: az.from_netcdf(folder / "posterior" / f"{name}.nc") for name in BINARY_MODELS}
     return cuebandit.load(folder), trees
 
 
@@ -38,12 +38,12 @@ def assert_pymc_agrees(tree, graph):
     assert abs(matches.mean() - np.exp(theirs).mean()) < 4 * 0.5 / np.sqrt(matches.size)
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].priors])
+@pytest.mark.parametrize("name", [name for name in BINARY_MODELS if MODELS[name].priors])
 def test_pymc_gives_the_saved_log_likelihood_and_predicts_from_the_posterior(saved, name):
     assert_pymc_agrees(saved[1][name], cuebandit.pymc_model(name, FRAME))
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", BINARY_MODELS)
 def test_arviz_gives_the_agreement_that_is_reported(saved, name):
     result, trees = saved
     own = result.draws(name, "simulated-2")

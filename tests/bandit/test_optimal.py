@@ -11,8 +11,10 @@ from cuebandit.datasets.bandit import ENVIRONMENTS
 from cuebandit.datasets.public import PUBLIC_SETS
 from cuebandit.inference.bandit.advice import rule_regret
 from cuebandit.models.bandit import optimal
-from cuebandit.models.bandit.history import Tally, Task, histories
+from cuebandit.models.bandit.history import Tally, histories
 from cuebandit.models.bandit.play import play
+from cuebandit.models.bandit.schedule import draw_schedule
+from cuebandit.models.bandit.task import Task
 
 
 @pytest.mark.parametrize("environment", ENVIRONMENTS)
@@ -42,7 +44,8 @@ def test_expected_reward_in_the_papers_design(horizon, rewards):
 
 def test_a_hundred_trials_of_play_earn_the_computed_reward():
     task = Task(100, 2, (0.5, 1.5))
-    earned = play(optimal.optimal_policy, task, 2000, np.random.default_rng(0)).rewarded.sum(1)
+    rng = np.random.default_rng(0)
+    earned = play(optimal.optimal_policy, task, draw_schedule(task, 2000, rng), rng).rewarded.sum(1)
     assert abs(earned.mean() - optimal.optimal_reward(task)) < 4 * earned.std() / np.sqrt(2000)
 
 

@@ -1,5 +1,7 @@
 """A user's own model gives right numbers, or a message about the model."""
 
+from functools import partial
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -10,7 +12,11 @@ import cuebandit
 from cuebandit import Heuristic, OneOf, StatePerTrial, Uniform
 from cuebandit.cli.options import priors
 from cuebandit.models.bandit import MODELS
-from cuebandit.models.bandit.rules import evenly, softmax
+from cuebandit.models.bandit.history import histories
+from cuebandit.models.bandit.likelihood import by_level, pack, side_by_side
+from cuebandit.models.bandit.rules import best, evenly, execute, softmax
+from cuebandit.models.bandit.terms import arrange, one_hot
+from cuebandit.models.symbolic import run
 
 FRAME = played("wsls", gamma=0.8)
 LEARNER = {
@@ -33,6 +39,7 @@ LEARNER = {
         ({"probability": lambda value, beta: softmax(float(beta) * value)}, "fails to run"),
         ({"probability": lambda value, beta: evenly(pt.log(beta - 1) + value)}, "beta = "),
         ({"probability": lambda value: softmax(value)}, "nothing uses its parameter 'beta'"),
+        ({"priors": LEARNER["priors"] | {"agreement": 1}}, "use the name 'agreement'"),
         ({"learn": lambda value, rate: value * rate}, "must return a dict"),
         ({"learn": lambda value, rate: {"values": value * rate}}, "must return a dict"),
         ({"features": lambda history: {"peek": history.choice}}, "reads the trial being predicted"),
@@ -50,6 +57,57 @@ def test_a_faulty_model_gets_a_message_about_it(changes, words):
 def test_a_prior_that_allows_impossible_values_is_refused():
     with pytest.raises(cuebandit.InputError, match=r"gamma = .*narrow its priors"):
         cuebandit.fit_human(FRAME, models="wsls", priors={"wsls.gamma": pm.Normal.dist(0.5, 0.2)})
+
+
+@pytest.mark.parametrize("prior", [pm.Gamma.dist(0.001, 0.001), cuebandit.Beta(0.01, 0.01)])
+def test_a_prior_that_cannot_be_integrated_is_refused(prior):
+    with pytest.raises(cuebandit.InputError, match="piles up"):
+        cuebandit.fit_human(FRAME, models=Heuristic(**LEARNER).with_priors(beta=prior))
+
+
+def test_probabilities_that_fail_only_late_in_a_game_are_refused():
+    model = Heuristic(
+        name="mine",
+        priors={"start": Uniform(0.5, 0.7), "slope": Uniform(0, 0.03)},
+        features=lambda history: {"greedy": best(history.rates), "now": history.trial},
+        probability=lambda greedy, now, start, slope: execute(greedy, start + slope * now),
+    )
+    with pytest.raises(cuebandit.InputError, match="go below 0"):
+        cuebandit.fit_human(played("epsilon_greedy", 5, (40,), epsilon=0), models=model)
+
+
+@pytest.mark.parametrize("learns", [False, True])
+def test_cells_side_by_side_keep_their_own_likelihoods(learns):
+    model = Heuristic(
+        name="mine",
+        priors={"weight": Uniform(0, 3), "from_trial": cuebandit.AnyTrial()},
+        features=lambda history: {"past": history.outcomes, "now": history.trial},
+        probability=lambda weight, from_trial, now, past: softmax(
+            weight * (now > from_trial) * past.sum(axis=0)
+        ),
+        **({"start": {"unused": 0}, "learn": lambda unused: {}} if learns else {}),
+    )
+    cells = histories(cuebandit.bandit_data(played("wsls", 5, (3, 9), gamma=0.8)))
+    terms = [arrange(model, history, 9) for history in cells]
+    packs = [pack(own, own.count(one_hot(0 * own.choice))) for own in terms]
+    likelihood = partial(by_level, model)
+    alone = [run(likelihood, own | {"weight": [[1.0]]}) for own in packs]
+    together = run(likelihood, side_by_side(model, packs) | {"weight": [[1.0], [1.0]]})
+    np.testing.assert_allclose(together, np.concatenate(alone))
+
+
+def test_a_discrete_parameter_may_be_given_a_continuous_prior():
+    frame = played("epsilon_greedy", 25, (16,), people=2, epsilon=0.1, untried=0.45)
+    fine = OneOf(tuple((np.arange(500) + 0.5) / 500))
+    smooth, steps = (
+        fitted(MODELS["epsilon_greedy"].with_priors(untried=x), frame) for x in (Uniform(), fine)
+    )
+    found, wanted = smooth.tables["scores"], steps.tables["scores"]
+    assert "unreliable" not in set(found["method"])
+    assert (
+        abs(found["log_evidence"] - wanted["log_evidence"]) < 0.02 + 4 * found["log_evidence_se"]
+    ).all()
+    assert "exploiting" not in fitted("tau_switch", frame, tau=Uniform(1, 8)).tables
 
 
 def test_a_state_may_start_at_a_parameter_with_a_value_per_arm():

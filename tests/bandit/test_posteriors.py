@@ -15,6 +15,7 @@ from cuebandit.inference import grid, importance
 from cuebandit.inference.bandit.posterior import passes
 from cuebandit.inference.sampler import Sampler
 from cuebandit.models.bandit import MODELS, PAPER_MODELS
+from cuebandit.models.bandit.task import Task
 
 FRAME = played("tau_switch", 12, (4, 5), tau=4, gamma=0.8)
 FEW_UNTRIED = cuebandit.OneOf((0, 0.5, 1))
@@ -72,7 +73,7 @@ def test_the_exact_posterior_equals_brute_force_quadrature(name):
 
 def test_so_does_that_of_a_learner_with_two_discrete_parameters():
     priors = {"stickiness": cuebandit.OneOf((0, 1)), "loss_rate": cuebandit.OneOf((0.1, 0.5, 0.9))}
-    model = MODELS["dual_rate"].with_priors(inverse_temperature=3, **priors)
+    model = MODELS["dual_rate"].with_priors(inverse_temperature=3, **priors).for_task(Task(5))
     assert_matches_quadrature(model, with_missed_trials(FRAME[FRAME["horizon"] == 5]), 40)
 
 
@@ -82,7 +83,7 @@ def test_importance_sampling_of_a_learner_matches_quadrature_within_its_error():
         "inverse_temperature": cuebandit.Uniform(0, 8),
         "stickiness": cuebandit.Uniform(-2, 2),
     }
-    model = MODELS["delta_softmax"].with_priors(**narrow)
+    model = MODELS["delta_softmax"].with_priors(**narrow).for_task(Task(6))
     points, logs, p = quadrature(model, frame, 12)
     joint, fit = logs + np.log(p).sum(axis=1), fitted(model, frame)
     scores = fit.tables["scores"].iloc[0]

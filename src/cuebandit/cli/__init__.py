@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when run, so that --help is instant."""
 
 import gc
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -197,6 +198,9 @@ command(planning.recover)
 
 def main() -> None:
     gc.set_threshold(100_000)  # the libraries make millions of objects, and little garbage
+    # Our own threads keep the cores busy, and JAX's would only spin beside them.
+    os.environ.setdefault("PJRT_NPROC", "1")
+    os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "false")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
