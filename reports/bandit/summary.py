@@ -186,7 +186,7 @@ def verdict(result: Result, model: str | None = None) -> str:
     counts = {
         f"by NUTS passed every check: no divergences, R-hat at most 1.01, an ESS of {MIN_ESS} or "
         "more, and agreement with an independent integration of the posterior": methods.get(NUTS),
-        "by NUTS failed a check, and hold the integrated posterior instead": mended,
+        "by NUTS failed a check, so the integrated posterior is used instead": mended,
         "used the exact posterior, so there is no convergence to check": methods.get(EXACT),
         f"by importance sampling reached an ESS of {WANTED_ESS:,} or more": methods.get(IMPORTANCE),
     }
