@@ -68,8 +68,7 @@ class BanditData:
     def game_of_row(self) -> np.ndarray:
         """Games numbered from 0 through all the cells."""
         cell, number = self.trials["cell"].values, self.trials["game_number"].values
-        starts = (np.diff(cell, prepend=-1) != 0) | (np.diff(number, prepend=-1) != 0)
-        return np.cumsum(starts, dtype=np.int32) - 1
+        return np.cumsum(design.starts(cell) | design.starts(number), dtype=np.int32) - 1
 
     @cached_property
     def cell_edges(self) -> np.ndarray:
@@ -188,7 +187,7 @@ def read_bandit(
     cells = labels.iloc[order[design.starts(cell)]].astype(dict.fromkeys([*keys, *own], str))
     _require_fittable(table.name, cells, game)
     require_estimable(cells, traits)
-    net = trials["reward"].astype(float) - trials.get("loss", 0)
+    net = paid[order].astype(float)
     fixed = rates == "fixed" if rates else not seem_to_change(net, game, trials["choice"])
     if not fixed and not rates:
         table.notes.append(

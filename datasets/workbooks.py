@@ -29,11 +29,12 @@ def read_cells(path: Path, content: bytes) -> Iterator[tuple[str, pd.DataFrame]]
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             for member in archive.infolist():
                 _require_compact(path, *_extent(archive.read(member)), member.file_size)
+    size = unpacked_size(content)
     with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
         for name in book.sheet_names:
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             row, column = sheet.end or (0, 0)
-            _require_compact(path, row + 1, column + 1, unpacked_size(content))
+            _require_compact(path, row + 1, column + 1, size)
             cells = pd.DataFrame(sheet.to_python(False, preserve_errors=True), dtype=object)
             yield name, cells.map(lambda cell: cell.value if isinstance(cell, CellError) else cell)
 

@@ -7,7 +7,7 @@ several threads may call one at a time.
 import inspect
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -48,12 +48,13 @@ def call(expression: Expression, available: Values) -> Any:
 
 def evaluate(expression: Expression, available: Values) -> Any:
     """The same for NumPy arrays."""
-    return run(_calling(expression), {name: available[name] for name in arguments(expression)})
+    return run(bound(call, expression), {name: available[name] for name in arguments(expression)})
 
 
-@lru_cache(maxsize=512)
-def _calling(expression: Expression) -> Callable[[Values], Any]:
-    return lambda values: expression(**values)
+@lru_cache(maxsize=1024)
+def bound(graph: Callable[..., Any], *leading: Any) -> Callable[[Values], Any]:
+    """The same object for the same arguments, so that `run` prepares its graph only once."""
+    return partial(graph, *leading)
 
 
 def run(graph: Callable[[Values], Any], values: Values, compiled: bool = False) -> Any:

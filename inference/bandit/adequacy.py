@@ -42,12 +42,16 @@ def chance_level(data: BanditData) -> pd.Series:
 
 
 def judge(
-    data: BanditData, people: pd.DataFrame, predicted: Mapping[str, np.ndarray], guessing: set[str]
+    data: BanditData,
+    people: pd.DataFrame,
+    chance: pd.Series,
+    predicted: Mapping[str, np.ndarray],
+    guessing: set[str],
 ) -> pd.DataFrame:
     """A row per row of `people`. `predicted` is each model's probabilities (row, arm), and
     `guessing` names the models that are themselves a guess."""
     needed, rows, found = tasks(data), list(data.cell_rows()), []
-    cells, chance = data.cells.groupby("participant").indices, chance_level(data)
+    cells = data.cells.groupby("participant").indices
     for person in people.itertuples():
         own = cells[person.participant]
         histories = [history_of(data, needed[cell], rows[cell]) for cell in own]
@@ -139,14 +143,8 @@ def _habits(history: History) -> Iterator[tuple[str, np.ndarray]]:
             (LOSSES, LOSSES, record.chosen * (record.loss - record.loss.mean()) / scale.span)
         )
     if record.forgone is not None:
-        other = (
-            ~record.chosen
-            & record.chosen.any(axis=0)
-            & (True if record.offered is None else record.offered)
-        )
-        kinds.append(
-            (FORGONE, FORGONE, other * np.nan_to_num((record.forgone - scale.centre) / scale.span))
-        )
+        missed_out = np.nan_to_num((record.forgone - scale.centre) / scale.span)
+        kinds.append((FORGONE, FORGONE, record.shown * missed_out))
     edges = history.game * history.task.horizon + (history.trial - 1 - np.c_[[0, *WINDOWS]]).clip(0)
     widths = np.sqrt(np.diff(WINDOWS, prepend=0))[:, None]
     for first, later, events in kinds:

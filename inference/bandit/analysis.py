@@ -102,7 +102,7 @@ def _compare(
     guessing = {model.name for model in models if model is guess.MODEL}
     people = comparison.winners(compared, chance, guessing, PAPER_MODELS)
     predicted = {name: fit.by_row["p"] for name, fit in fits.items()}
-    people = people.join(adequacy.judge(data, people, predicted, guessing))
+    people = people.join(adequacy.judge(data, people, chance, predicted, guessing))
     if "games" in described:
         games = described["games"].merge(compared[comparison.PAIR])
         compared = compared.merge(comparison.cross_validation(games), how="left")

@@ -1,8 +1,7 @@
 """A model's PyMC graph, integrated: on a grid where that reaches, else by importance sampling."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
-from typing import Any
+from functools import partial
 
 import numpy as np
 from pytensor.graph import graph_replace
@@ -14,7 +13,7 @@ from cuebandit.inference.weighted import Weighted
 from cuebandit.models.bandit.graphs import collapsed_model
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.likelihood import COUNTS, Packed
-from cuebandit.models.symbolic import Values, run
+from cuebandit.models.symbolic import Values, bound, run
 
 type Points = dict[str, np.ndarray]  # each continuous parameter's values, (cell, point)
 
@@ -98,10 +97,5 @@ def in_chunks(
         chunk = {
             n: x.take(index, -1, mode="clip") if x.shape[-1] > 1 else x for n, x in points.items()
         }
-        found = run(_bound(graph, model), packed | chunk, compiled)
+        found = run(bound(graph, model), packed | chunk, compiled)
         yield slice(start, start + size), {name: x[..., :size] for name, x in found.items()}
-
-
-@lru_cache(maxsize=256)
-def _bound(graph: Callable[[Heuristic, Values], Any], model: Heuristic) -> Callable[[Values], Any]:
-    return partial(graph, model)

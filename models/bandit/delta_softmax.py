@@ -1,13 +1,7 @@
 """Reinforcement learning by the delta rule, with softmax choice (Sutton & Barto 1998)."""
 
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.rules import (
-    CHOOSING_PRIORS,
-    LEARNING_PRIORS,
-    by_value,
-    last_arm,
-    starting_value,
-)
+from cuebandit.models.bandit.rules import VALUE_LEARNER, VALUE_PRIORS
 from cuebandit.models.priors import Uniform
 from cuebandit.models.symbolic import Tensor, Values
 
@@ -21,13 +15,7 @@ MODEL = Heuristic(
     label="delta rule",
     description="Moves the chosen arm's value toward each outcome by learning_rate, and prefers "
     "high values (inverse_temperature) and the last arm taken (stickiness).",
-    priors={
-        "learning_rate": Uniform(0, 1),
-        **LEARNING_PRIORS,
-        **CHOOSING_PRIORS,
-    },
-    features=last_arm,
-    start=starting_value,
+    priors={"learning_rate": Uniform(0, 1)} | VALUE_PRIORS,
     learn=learn,
-    probability=by_value,
+    **VALUE_LEARNER,
 )

@@ -3,13 +3,7 @@
 import pytensor.tensor as pt
 
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.rules import (
-    CHOOSING_PRIORS,
-    LEARNING_PRIORS,
-    by_value,
-    last_arm,
-    starting_value,
-)
+from cuebandit.models.bandit.rules import VALUE_LEARNER, VALUE_PRIORS
 from cuebandit.models.priors import Uniform
 from cuebandit.models.symbolic import Tensor, Values
 
@@ -34,14 +28,7 @@ MODEL = Heuristic(
     description="Moves the chosen arm's value by gain_rate after an outcome better than expected, "
     "and by loss_rate otherwise. Prefers high values (inverse_temperature) and the last arm taken "
     "(stickiness).",
-    priors={
-        "gain_rate": Uniform(0, 1),
-        "loss_rate": Uniform(0, 1),
-        **LEARNING_PRIORS,
-        **CHOOSING_PRIORS,
-    },
-    features=last_arm,
-    start=starting_value,
+    priors={"gain_rate": Uniform(0, 1), "loss_rate": Uniform(0, 1)} | VALUE_PRIORS,
     learn=learn,
-    probability=by_value,
+    **VALUE_LEARNER,
 )

@@ -21,6 +21,13 @@ class Record:
     forgone: np.ndarray | None = None  # NaN where none was shown
     offered: np.ndarray | None = None
 
+    @property
+    def shown(self) -> np.ndarray:
+        """True for the arm that a forgone outcome belongs to."""
+        assert self.forgone is not None
+        passed_over = ~self.chosen if self.offered is None else self.offered & ~self.chosen
+        return passed_over & self.chosen.any(axis=0) & ~np.isnan(self.forgone)
+
     def only(self, games: np.ndarray | slice) -> "Record":
         return Record(**{n: x[..., games, :] for n, x in vars(self).items() if x is not None})
 

@@ -6,7 +6,7 @@ import pytensor.tensor as pt
 
 from cuebandit.models.bandit.heuristic import Features
 from cuebandit.models.bandit.history import History
-from cuebandit.models.bandit.rules import LEARNING_PRIORS
+from cuebandit.models.bandit.rules import LEARNING_PRIORS, last_arm
 from cuebandit.models.bandit.task import Task
 from cuebandit.models.priors import Beta
 from cuebandit.models.symbolic import Tensor, Values
@@ -28,7 +28,7 @@ PRIORS = LEARNING_PRIORS | {
 
 
 def features(history: History) -> Features:
-    return {"last_choice": history.last_choice, "elapsed": history.trial - history.last_answered}
+    return last_arm(history) | {"elapsed": history.trial - history.last_answered}
 
 
 def start(start: Tensor, start_variance: Tensor) -> Values:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.history import History, Record
 from cuebandit.models.bandit.schedule import Schedule
 from cuebandit.models.bandit.task import Task
-from cuebandit.models.symbolic import Tensor, Values, run
+from cuebandit.models.symbolic import Tensor, Values, bound, run
 
 type Policy = Callable[[Any], np.ndarray]
 
@@ -27,33 +26,28 @@ def policy_of(model: Heuristic, parameters: Mapping[str, Any]) -> Policy:
         values |= {name: values[name][history.trial - 1] for name in model.per_trial}
         values |= model.features(history) | history.offer
         if model.learn and history.trial[0] == 1:
-            state.update(run(_stage(model, _begin), values | {"chosen": history.arm}))
+            state.update(run(bound(_begin, model), values | {"chosen": history.arm}))
         elif model.learn:
             last = replace(history, trial=history.trial - 1).outcome
             tagged = {f"state {name}": x for name, x in state.items()}
-            state.update(run(_stage(model, _update), before | last | tagged))
+            state.update(run(bound(_update, model), before | last | tagged))
         before.update({name: np.copy(x) for name, x in values.items()})
-        return np.broadcast_to(run(_stage(model, _choose), values | state), history.arm.shape)
+        return np.broadcast_to(run(bound(_choose, model), values | state), history.arm.shape)
 
     return policy
 
 
-@lru_cache(maxsize=256)
-def _stage(model: Heuristic, stage: Callable[[Heuristic, Values], Any]) -> Callable[[Values], Any]:
-    return lambda values: stage(model, model.completed(values, 1))
-
-
 def _begin(model: Heuristic, values: Values) -> Values:
-    return model.begin(values, values["chosen"])
+    return model.begin(model.completed(values, 1), values["chosen"])
 
 
 def _update(model: Heuristic, values: Values) -> Values:
     state = {name[6:]: x for name, x in values.items() if name.startswith("state ")}
-    return model.update(values, state)
+    return model.update(model.completed(values, 1), state)
 
 
 def _choose(model: Heuristic, values: Values) -> Tensor:
-    return model.choose(values)
+    return model.choose(model.completed(values, 1))
 
 
 def draw_parameters(model: Heuristic, horizon: int, rng: np.random.Generator) -> dict[str, Any]:

@@ -75,15 +75,20 @@ def last_arm(history: History) -> dict[str, np.ndarray]:
     return {"last_choice": history.last_choice}
 
 
-def starting_value(start: Tensor) -> dict[str, Tensor]:
-    return {"value": start}
-
-
 def by_value(
     value: Tensor, last_choice: Tensor, inverse_temperature: Tensor, stickiness: Tensor
 ) -> Tensor:
     """Softmax choice, with a pull towards the last arm taken."""
     return softmax(inverse_temperature * value + stickiness * last_choice)
+
+
+# All that the value learners share: they differ only in `learn` and its rates.
+VALUE_PRIORS = LEARNING_PRIORS | CHOOSING_PRIORS
+VALUE_LEARNER: dict[str, Any] = {
+    "features": last_arm,
+    "start": lambda start: {"value": start},
+    "probability": by_value,
+}
 
 
 def standings(tally: Tally) -> dict[str, np.ndarray]:

@@ -71,18 +71,15 @@ def _rates(task: Task, shape: tuple[int, ...], rates: str, rng: np.random.Genera
 def schedule_like(data: BanditData, cell: int, task: Task, rng: np.random.Generator) -> Schedule:
     """A real cell's games, with their lengths, offers, forced choices and recorded outcomes."""
     record = history_of(data, task, slice(*data.cell_edges[cell : cell + 2])).record
-    answered, seen, outcome = (
-        record.chosen.any(axis=0),
-        record.chosen,
-        record.chosen * record.reward,
-    )
+    seen, outcome = record.chosen, record.chosen * record.reward
+    answered = seen.any(axis=0)
     # A missed trial has no offer on record, so it repeats the one before it.
     latest = np.where(answered, np.arange(task.horizon), answered.argmax(axis=1)[:, None])
     latest = np.maximum.accumulate(latest, axis=1)[None]
     offered = None if record.offered is None else np.take_along_axis(record.offered, latest, -1)
     shown = None if record.forgone is None else answered & ~np.isnan(record.forgone)
     if record.forgone is not None:
-        other = shown & ~seen & (True if offered is None else offered)
+        other = record.shown
         seen, outcome = seen | other, np.where(other, record.forgone, outcome)
     arm, game, trial = _stand_ins(seen, task, rng)
     payoffs = outcome[arm, game, trial]

@@ -11,7 +11,6 @@ there is a term for each step of each game at each level, and a game at a level 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,7 @@ from scipy.sparse import csr_array
 from cuebandit.models.bandit.heuristic import ALL, Features, Heuristic
 from cuebandit.models.bandit.history import History
 from cuebandit.models.bandit.levels import Axis
-from cuebandit.models.symbolic import Tensor, Values, call, run
+from cuebandit.models.symbolic import Tensor, Values, bound, call, run
 
 CHUNK = 500_000  # level × pattern pairs at a time
 
@@ -151,7 +150,7 @@ def _collapsed(
         values = {name: x[..., None, :] for name, x in patterns.items()}
         values |= {name: x[start : start + step, None] for name, x in discrete.items()}
         if early:
-            values["target"] = run(_target(model), values)
+            values["target"] = run(bound(_target, model), values)
         shape = (min(step, combinations - start), count)
         flat = {
             name: np.broadcast_to(x, (*x.shape[:-2], *shape)).reshape(*x.shape[:-2], -1)
@@ -168,13 +167,9 @@ def _collapsed(
     return inputs, (len(example),), code[np.concatenate(codes)]
 
 
-@cache
-def _target(model: Heuristic) -> partial:
-    def target(model: Heuristic, values: Values) -> Tensor:
-        assert model.target
-        return call(model.target, {"offered": ALL} | model.completed(values, 2))
-
-    return partial(target, model)
+def _target(model: Heuristic, values: Values) -> Tensor:
+    assert model.target
+    return call(model.target, {"offered": ALL} | model.completed(values, 2))
 
 
 def padded(terms: Terms, size: int) -> Terms:

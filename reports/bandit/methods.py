@@ -8,7 +8,7 @@ from cuebandit.inference.bandit.settings import EXACT, IMPORTANCE, NUTS
 from cuebandit.inference.common import CHAINS, DRAWS
 from cuebandit.inference.importance import WANTED_ESS
 from cuebandit.inference.result import Result
-from cuebandit.inference.sampler import MIN_ESS
+from cuebandit.inference.sampler import MAX_R_HAT, MIN_ESS
 from cuebandit.reports import methods, population, text
 from cuebandit.reports.bandit import view
 
@@ -44,8 +44,8 @@ def _sentences(result: Result) -> Iterator[str]:
             f"For {text.count(sampled, 'fit')} the posterior was sampled by NUTS ({CHAINS} chains "
             f"of at least {DRAWS:,} draws after at least {EFFORT.tune} of tuning), with discrete "
             "parameters summed out and then drawn from their exact conditionals. A fit had to show "
-            f"no divergences, R-hat ≤ 1.01, ESS ≥ {MIN_ESS:,} and agreement with an independent "
-            "integration of its posterior, or else that integration was used "
+            f"no divergences, R-hat ≤ {MAX_R_HAT}, ESS ≥ {MIN_ESS:,} and agreement with an "
+            "independent integration of its posterior, or else that integration was used "
             f"({text.count(sampled - used.get(NUTS, 0), 'fit')})."
         )
     if EXACT in used:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cuebandit.inference.bandit.settings import EXACT, IMPORTANCE, MENDED, NUTS
 from cuebandit.inference.importance import WANTED_ESS
 from cuebandit.inference.result import Result
-from cuebandit.inference.sampler import MIN_ESS, UNRELIABLE
+from cuebandit.inference.sampler import MAX_R_HAT, MIN_ESS, UNRELIABLE
 from cuebandit.reports import population, text
 from cuebandit.reports.bandit import tables, view
 from cuebandit.reports.bandit.view import CAUSES, VERDICTS
@@ -184,8 +184,9 @@ def verdict(result: Result, model: str | None = None) -> str:
         )
     mended = sum(methods.get(MENDED.format(name), 0) for name in (EXACT, IMPORTANCE))
     counts = {
-        f"by NUTS passed every check: no divergences, R-hat at most 1.01, an ESS of {MIN_ESS} or "
-        "more, and agreement with an independent integration of the posterior": methods.get(NUTS),
+        f"by NUTS passed every check: no divergences, R-hat at most {MAX_R_HAT}, an ESS of "
+        f"{MIN_ESS} or more, and agreement with an independent integration of the "
+        "posterior": methods.get(NUTS),
         "by NUTS failed a check, so the integrated posterior is used instead": mended,
         "used the exact posterior, so there is no convergence to check": methods.get(EXACT),
         f"by importance sampling reached an ESS of {WANTED_ESS:,} or more": methods.get(IMPORTANCE),
