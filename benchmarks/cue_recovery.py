@@ -7,7 +7,6 @@ import pandas as pd
 import cuebandit
 from cuebandit.inference.common import generator
 from cuebandit.inference.cue_search.fitting import estimates, pooled_sampler
-from cuebandit.inference.guide import GuidedPopulation
 from cuebandit.models.cue_search.parametric import family
 from cuebandit.models.cue_search.parametric_graph import Searches
 
@@ -17,7 +16,7 @@ def cohort(seed: int) -> tuple[dict, pd.DataFrame]:
     frame = cuebandit.simulate("fitted", seed=seed)
     data, started = cuebandit.cue_data(frame), time.perf_counter()
     searches = Searches(list(data.sequences.values()))
-    sampler = pooled_sampler(searches, GuidedPopulation(data.cells, data.traits), {})
+    sampler = pooled_sampler(data, searches, {})
     pooled = sampler.fit(generator(seed, "recovery"))
     fit = {"seed": seed, "seconds": time.perf_counter() - started, **pooled.convergence}
     found = estimates(data, searches, pooled)[0]["parameters"]

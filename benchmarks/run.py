@@ -1,15 +1,11 @@
-"""`make bench`: races against JAGS and the first release, the public sets, and cue search.
+"""`make bench`: races against JAGS, Stan and the first release, and checks too slow for the tests.
 
 Name parts to run only those: `make bench ARGS="race kernel"`.
 """
 
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from timeit import repeat
@@ -19,56 +15,16 @@ import jags_models
 import jags_run
 import numpy as np
 import pandas as pd
-import psutil
+import pooled
 from scipy.stats import kendalltau
+from timing import CORES, against_release, at_hand, nothing_compiled, show, timed
 
 import cuebandit
 from cuebandit.datasets.public import PUBLIC_SETS
 from cuebandit.models.bandit import MODELS
 from cuebandit.models.bandit.cohort import KNOWN_PLAYERS, simulate_players
 
-CORES = len(os.sched_getaffinity(0))
-
-
-RELEASE = "19ded7b"
 SHARED_MODELS = "paper,wsls_split,delta_softmax,ucb_softmax,knowledge_gradient,optimal_lapse"
-
-
-def fit_human(*arguments: object, **environment: str) -> tuple[float, float]:
-    """Seconds, and peak megabytes of the process with its workers."""
-    command = [Path(sys.executable).with_name("cuebandit"), "fit-human", *arguments]
-    started = time.perf_counter()
-    process = psutil.Popen(
-        list(map(str, command)),
-        env=os.environ | environment,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    peak = 0.0
-    while process.poll() is None:
-        with suppress(psutil.Error, OSError):
-            workers = sum(child.memory_info().rss for child in process.children()) / 1e6
-            peak = max(peak, jags_run.megabytes(process), process.memory_info().rss / 1e6 + workers)
-        with suppress(psutil.TimeoutExpired):
-            process.wait(0.1)
-    if process.returncode:
-        sys.exit(f"This failed: {' '.join(map(str, command))}")
-    return time.perf_counter() - started, peak
-
-
-def nothing_compiled(folder: Path) -> dict[str, str]:
-    cache = tempfile.mkdtemp(dir=folder)
-    return {"PYTENSOR_FLAGS": f"base_compiledir={cache}", "NUMBA_CACHE_DIR": cache}
-
-
-def at_hand(name: str) -> list[str]:
-    """A public set if it is in the cache; otherwise the simulated cohort stands in for it."""
-    return [name] if PUBLIC_SETS[name].path.exists() else []
-
-
-def show(title: str, rows: list[dict]) -> None:
-    table = pd.DataFrame(rows).to_string(index=False, float_format="{:,.3f}".format, na_rep="")
-    print(f"\n{title}\n{table}", flush=True)
 
 
 def race(folder: Path) -> None:
@@ -80,7 +36,7 @@ def race(folder: Path) -> None:
         options = ["--models", chosen, "--method", method, "--untried", 0, "--no-report"]
         for state in ("cold", "warm") if chosen == "paper" else ("warm",):
             out = folder / f"{chosen}-{method}"
-            seconds, peak = fit_human(*source, *options, "--out", out, **caches)
+            seconds, peak = timed("fit-human", *source, *options, "--out", out, **caches)
             rows.append(
                 {"models": chosen, "run": f"{method}, {state}", "seconds": seconds, "MB": peak}
             )
@@ -115,10 +71,6 @@ def race(folder: Path) -> None:
 
 
 def release(folder: Path) -> None:
-    """Each version with its own defaults, and with nothing compiled yet."""
-    root = Path(__file__).parents[1]
-    subprocess.run(["git", "clone", "--quiet", "--no-checkout", root, folder / "old"], check=True)
-    subprocess.run(["git", "-C", folder / "old", "checkout", "--quiet", RELEASE], check=True)
     players, crowd = [(MODELS[name], given) for name, given in KNOWN_PLAYERS], folder / "crowd.csv"
     simulate_players(players * 100, cuebandit.Design()).iloc[:, :7].to_csv(crowd, index=False)
     jobs = {
@@ -127,20 +79,13 @@ def release(folder: Path) -> None:
         "1,000 simulated people, the paper's six": [crowd, "--models", "paper", "--no-report"],
     }
     for job, arguments in jobs.items():
-        old, new = (
-            fit_human(
-                *arguments, "--out", tempfile.mkdtemp(dir=folder), **nothing_compiled(folder), **x
-            )
-            for x in ({"PYTHONPATH": str(folder / "old" / "src")}, {})
-        )
-        times = {"then": old[0], "now": new[0], "times faster": old[0] / new[0]}
-        show(f"Against {RELEASE}: {job}", [times | {"MB then": old[1], "MB now": new[1]}])
+        against_release(folder, job, "fit-human", *arguments)
 
 
 def sets(folder: Path) -> None:
     rows = []
     for name in (x.name for x in PUBLIC_SETS.values() if x.kind == "bandit" and x.path.exists()):
-        seconds, peak = fit_human(name, "--out", folder / name)
+        seconds, peak = timed("fit-human", name, "--out", folder / name)
         size = sum(file.stat().st_size for file in (folder / name).rglob("*")) / 1e6
         rows.append({"set": name, "seconds": seconds, "MB": peak, "MB on disk": size})
     show("The public sets at hand, with default models and pages", rows)
@@ -168,7 +113,8 @@ def recovery(folder: Path) -> None:
     show("Posterior means and 95% intervals", cue_recovery.summarise(pd.concat(found)))
 
 
-PARTS = {part.__name__: part for part in (race, release, sets, kernel, recovery)}
+POOLED = (pooled.stan, pooled.pooled, pooled.hard, pooled.calibration)
+PARTS = {part.__name__: part for part in (race, release, sets, kernel, recovery, *POOLED)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

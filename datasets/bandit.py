@@ -1,6 +1,6 @@
 """Validated bandit data."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -12,20 +12,23 @@ import xarray as xr
 from cuebandit.datasets import design, inputs, offers, values
 from cuebandit.datasets.arms import read_choices
 from cuebandit.datasets.columns import Layout
+from cuebandit.datasets.covariates import read_covariates
 from cuebandit.datasets.errors import InputError, require_one_of
+from cuebandit.datasets.formulas import Texts, read_formulas, variables
 from cuebandit.datasets.games import UNKNOWN, read_games
 from cuebandit.datasets.limits import MAX_CELL_TRIALS, MAX_CELLS
 from cuebandit.datasets.rates import RATE_KINDS, seem_to_change
+from cuebandit.datasets.regression import Regression
 from cuebandit.datasets.rewards import REWARD_KINDS, Rewards, read_outcomes
 from cuebandit.datasets.scoring import Rule, read_scored
 from cuebandit.datasets.source import Source, cell_labels
 from cuebandit.datasets.table import Input, Table, read_table
-from cuebandit.datasets.traits import read_traits, require_estimable
 
 type BetaShape = tuple[float, float]
 
 REQUIRED = ("participant", "choice", "reward")
 OPTIONAL = ("environment", "horizon", "game", "trial", "forced", "forgone", "loss", *offers.ROLES)
+CONDITIONS = ("environment", "horizon")
 ENVIRONMENTS: dict[str, BetaShape] = {"plentiful": (4, 2), "neutral": (1, 1), "scarce": (2, 4)}
 SPELLINGS = {name: name for name in ENVIRONMENTS} | {"sparse": "scarce"}
 RESULT_COLUMNS = (
@@ -49,7 +52,7 @@ class BanditData:
     cells: pd.DataFrame  # participant, environment, horizon, and the user's own conditions
     arms: list[str]
     environments: dict[str, BetaShape]
-    traits: pd.DataFrame
+    regression: Regression
     source: Source
     rewards: Rewards
     known_horizon: bool  # if not, every cell's horizon is the longest game of all
@@ -59,6 +62,10 @@ class BanditData:
     @property
     def conditions(self) -> pd.DataFrame:
         return self.cells.drop(columns="participant")
+
+    @cached_property
+    def people(self) -> list[str]:
+        return list(self.cells["participant"].unique())
 
     @property
     def cell_labels(self) -> list[str]:
@@ -114,7 +121,8 @@ def read_bandit(
     arms: Sequence[str] | None = None,
     environments: Mapping[str, BetaShape] | None = None,
     by: Sequence[str] = (),
-    predictor: str | None = None,
+    predictor: Texts = None,
+    formula: Texts = None,
     renumber: bool = False,
     scored: str | Sequence[str] = (),
     rewards: str | None = None,
@@ -122,13 +130,14 @@ def read_bandit(
     files: str | None = None,
 ) -> BanditData:
     """Read a row per trial from a data frame, a file, several files or a folder."""
-    for name in by:
-        if name.casefold() in REQUIRED + OPTIONAL + RESULT_COLUMNS:
-            raise InputError(f"--by {name}: results use that name already. Rename the column.")
+    by = [by] if isinstance(by, str) else list(by)
+    formulas = read_formulas(formula, predictor, [*CONDITIONS, *by])
+    described = [name for name in variables(formulas) if name not in CONDITIONS]
+    _require_unused(by, REQUIRED + OPTIONAL + RESULT_COLUMNS, "--by")
+    _require_unused(described, REQUIRED + OPTIONAL, "The term")
     require_one_of("--rewards", rewards or "points", REWARD_KINDS)
     require_one_of("--rates", rates or "fixed", RATE_KINDS)
     rules = [Rule.parse(text) for text in ([scored] if isinstance(scored, str) else scored or ())]
-    described = [predictor] if predictor else []
     extra = tuple(dict.fromkeys([*by, *described]))
     named = offers.name_slots(columns or {})
     layout = Layout(REQUIRED, OPTIONAL, named, extra, {rule.role: rule.column for rule in rules})
@@ -145,7 +154,10 @@ def read_bandit(
         "environment": values.labels(table, "environment", SPELLINGS),
     }
     own = {name: values.labels(table, name) for name in by}
-    traits = read_traits(table, keys["participant"], described)
+    stated = {"horizon": values.labels(table, "horizon")} if formulas and "horizon" in table else {}
+    made, covariates = read_covariates(table, described, keys | stated | own)
+    _require_unused(made, RESULT_COLUMNS, "The term")
+    own |= made
     listed = arms if arms is not None else offers.offered_arms(table, missed)
     if listed is None and "offered" not in named:
         offers.question_offers(table, missed)
@@ -170,7 +182,7 @@ def read_bandit(
     order = order[~missed[order]]
     if count := games.slots - len(order):
         table.notes.append(f"Missed trials: {count:,}. Each uses up a trial and is not scored.")
-    if silent := set(traits.index) - set(keys["participant"][order].unique()):
+    if silent := set(keys["participant"].categories) - set(keys["participant"][order].unique()):
         table.notes.append(f"Left out, with no answered trial: {', '.join(sorted(silent))}.")
     order = _in_scored_cells(table, order, labels, group, free)
     cell, game = (np.cumsum(design.starts(x[order])) - 1 for x in (group, games.number))
@@ -184,9 +196,10 @@ def read_bandit(
         "scored": free[order],
         "input_row": read[order].astype(np.int32),
     }
-    cells = labels.iloc[order[design.starts(cell)]].astype(dict.fromkeys([*keys, *own], str))
+    first = order[design.starts(cell)]
+    cells = labels.iloc[first].astype(dict.fromkeys([*keys, *own], str))
     _require_fittable(table.name, cells, game)
-    require_estimable(cells, traits)
+    regression = Regression.of(cells, formulas, {n: x[first] for n, x in covariates.items()})
     net = paid[order].astype(float)
     fixed = rates == "fixed" if rates else not seem_to_change(net, game, trials["choice"])
     if not fixed and not rates:
@@ -212,13 +225,19 @@ def read_bandit(
         cells.reset_index(drop=True),
         list(choice.categories),
         known_environments(list(keys["environment"].categories), environments or {}),
-        traits[traits.index.isin(cells["participant"])],
-        table.source(**given, by=by, renumber=renumber),
+        regression,
+        table.source(**given, by=list(own), renumber=renumber),
         Rewards() if binary else Rewards.of_points(net, game, trials["choice"]),
         known_horizon,
         fixed,
-        inputs.every_row(rows.set_axis(read), whole, by),
+        inputs.every_row(rows.set_axis(read), whole, list(own)),
     )
+
+
+def _require_unused(names: Iterable[str], taken: Sequence[str], option: str) -> None:
+    for name in names:
+        if name.casefold() in taken:
+            raise InputError(f"{option} {name}: results use that name already. Rename the column.")
 
 
 def _in_scored_cells(

@@ -9,11 +9,13 @@ import xarray as xr
 
 from cuebandit.datasets import values
 from cuebandit.datasets.columns import Layout
+from cuebandit.datasets.covariates import read_covariates
 from cuebandit.datasets.errors import InputError
+from cuebandit.datasets.formulas import Texts, read_formulas, variables
 from cuebandit.datasets.limits import MAX_CUES
+from cuebandit.datasets.regression import Regression
 from cuebandit.datasets.source import Source
 from cuebandit.datasets.table import Input, Table, read_table
-from cuebandit.datasets.traits import read_traits, require_estimable
 
 REQUIRED = ("participant", "trial", "cue", "position", "value_a", "value_b", "correct")
 TRUTH = {"v": "true_validity", "d": "true_discriminability"}
@@ -29,7 +31,7 @@ class CueData:
     """
 
     sequences: dict[tuple[str, str], xr.Dataset]
-    traits: pd.DataFrame
+    regression: Regression
     source: Source
     truth: dict[tuple[str, str, str], float]  # by environment, cue and "v" or "d", where known
 
@@ -77,10 +79,12 @@ def read_cue_search(
     *,
     columns: Mapping[str, str] | None = None,
     by: Sequence[str] = (),
-    predictor: str | None = None,
+    predictor: Texts = None,
+    formula: Texts = None,
 ) -> CueData:
     """Read a row per trial × cue. A cue with no row on a trial was not opened."""
-    described = [predictor] if predictor else []
+    formulas = read_formulas(formula, predictor, ["environment", *by])
+    described = [name for name in variables(formulas) if name != "environment"]
     extra = tuple(dict.fromkeys([*by, *described]))
     table = read_table(data, Layout(REQUIRED, OPTIONAL, columns or {}, extra))
     participant = values.identifiers(table, "participant")
@@ -89,11 +93,11 @@ def read_cue_search(
     own = {name: values.labels(table, name) for name in by}
     keys = {"participant": participant, "environment": environment}
     values.question_strays(table, keys | own, cue.codes, trial)
-    for level in own.values():
+    made, covariates = read_covariates(table, described, keys | own)
+    for level in (own | made).values():
         joined = np.asarray(environment, object) + " / " + np.asarray(level, object)
         environment = pd.Categorical(joined)
     rows = pd.DataFrame(keys | {"environment": environment, "trial": trial, "cue": cue})
-    traits = read_traits(table, participant, described)
     rows = rows.assign(**_searches(table, rows))
     cues = {
         name: listed.cat.remove_unused_categories().cat.categories
@@ -117,9 +121,13 @@ def read_cue_search(
             del sequences[key]
     if not sequences:
         raise InputError(f"{table.name}: every position is empty. Give the order of opening.")
-    found = CueData(sequences, traits, table.source(columns=columns, by=by), truth)
-    require_estimable(found.cells, traits)
-    return found
+    places = rows.groupby(list(keys), observed=True).indices
+    first, cells = (
+        [places[key][0] for key in sequences],
+        pd.DataFrame(list(sequences), columns=list(keys)),
+    )
+    regression = Regression.of(cells, formulas, {n: x[first] for n, x in covariates.items()})
+    return CueData(sequences, regression, table.source(columns=columns, by=by), truth)
 
 
 def _searches(table: Table, rows: pd.DataFrame) -> dict[str, np.ndarray]:

@@ -1,51 +1,148 @@
-"""The population's shifts, in a form that NUTS samples well. The posterior is unchanged."""
+"""A pooled PyMC model in coordinates in which its posterior is nearly standard normal.
 
+The *guide* is a rough normal likelihood for each person. With the population's distribution it
+implies a normal posterior for the person's shifts, and their *offset* is their place in that. So a
+person with much data stays put when the population moves, and one with little moves with it. This
+is only a change of variables: a poor guide costs time, and leaves the posterior as it is.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.pytensorf import constant_fold
+from pytensor.graph import graph_replace
 
-from cuebandit.models.pooling import Population
-from cuebandit.models.symbolic import Tensor
+from cuebandit.models.pooling import CENTRE, FREE, ROOT, Population, Z
+from cuebandit.models.symbolic import BUILDING, through_jax
 
-SAMPLER_ONLY = ("_guided", "_signed")
+UNROLL = 4  # steps of a loop over shifts that are compiled together
+
+type Array = Any
 
 
-class GuidedPopulation(Population):
-    """Its data `precision` and `peak` are a rough normal likelihood for each (parameter, cell)."""
+class Guide(NamedTuple):
+    """A cell's log likelihood is about slope·x − x·precision·x/2, for its free values x."""
 
-    def shifts(self, centre: Tensor, scale: np.ndarray) -> Tensor:
-        shape = (len(scale), len(self.cells))
-        precision, peak = (
-            pt.specify_shape(pm.Data(name, np.zeros(shape)), shape)
-            for name in ("precision", "peak")
+    precision: Array  # (parameter, parameter, cell)
+    slope: Array  # (parameter, cell)
+
+
+class Given(NamedTuple):
+    """The normal posterior of z that the guide implies, given the population."""
+
+    root: Array  # (shift, shift, person): the Cholesky factor of its precision
+    mean: Array  # (shift, person), as an offset
+
+    def z(self, offset: Array) -> Array:
+        """By back substitution, for everyone at once."""
+
+        def step(left: Array, index: Array) -> tuple[Array, Array]:
+            found = left[index] / self.root[index, index]
+            return left - self.root[index] * found, found
+
+        rows = jnp.arange(len(offset))
+        return jax.lax.scan(step, self.mean + offset, rows, reverse=True, unroll=UNROLL)[1]
+
+    def offset(self, z: Array) -> Array:
+        return (self.root * z[:, None]).sum(axis=0) - self.mean
+
+    @property
+    def log_jacobian(self) -> Array:
+        return -jnp.log(jnp.diagonal(self.root)).sum(axis=1)
+
+
+class Density:
+    """The graph's own log probability, person by person, as JAX functions. `shared` is a vector of
+    every node but z, on PyMC's unbounded scales."""
+
+    def __init__(self, graph: Any, population: Population) -> None:
+        self.person, self.people = population.person, population.people
+        self.loadings = population.loadings(population.frame)
+        self.data = {x.name: x for x in graph.data_vars}
+        self.names = [node.name for node in graph.free_RVs] + [FREE, ROOT]
+        with BUILDING:
+            self._compile(graph, population)
+
+    def _compile(self, graph: Any, population: Population) -> None:
+        graph.check_bounds = False  # transforms keep every parameter in bounds
+        nodes = [node for node in graph.free_RVs if node.name != Z]
+        values = [graph.rvs_to_values[node] for node in nodes]
+        shapes = [tuple(map(int, x)) for x in constant_fold([node.shape for node in nodes])]
+        edges = np.cumsum([0, *map(np.prod, shapes)])
+        self.size, self.shape = int(edges[-1]), graph[Z].type.shape
+        # Chains start apart, within the bulk of each node's prior.
+        bulks = [population.bulk(node.name) for node in nodes]
+        self.start, self.jitter = np.repeat(bulks, np.diff(edges), axis=0).T
+        shared, z = pt.tensor(shape=(self.size,)), graph.rvs_to_values[graph[Z]]
+        data = [x.type() for x in self.data.values()]
+        given = dict(zip(self.data.values(), data, strict=True))
+        for shape, value, start, stop in zip(shapes, values, edges, edges[1:], strict=False):
+            given[value] = value.type.filter_variable(shared[start:stop].reshape(shape))
+
+        def compiled(inputs: list, outputs: list) -> Any:
+            return through_jax(inputs, graph_replace(outputs, given, strict=False))
+
+        *priors, of_z = graph.logp([*nodes, graph[Z]], sum=False)
+        # The guide is fitted to the gradient for the free values, which a nudge of 0 lays open.
+        nudge = pt.tensor(shape=(self.shape[0] // self.loadings.shape[1], len(self.person)))
+        (observed,), free = graph.observed_RVs, graph[FREE]
+        nudged = graph_replace(observed, {free: free + nudge})
+        by_cell = pm.logp(nudged, graph.rvs_to_values[observed], warn_rvs=False).ravel()
+        outputs = [sum(x.sum() for x in priors), of_z.sum(axis=0)]
+        outputs += graph.replace_rvs_by_values([by_cell, free])
+        self._logp, self.no_nudge = (
+            compiled([shared, z, nudge, *data], outputs),
+            np.zeros(nudge.type.shape),
         )
-        cell_spread, of_person = _spread("cell", scale), 0
-        if self.is_repeated:
-            # What a cell says of its person is blurred by the cell's own shift.
-            blurred = precision / (1 + cell_spread**2 * precision)
-            by_person = pt.zeros((len(scale), self.people))[:, self.person]
-            sums = by_person.inc(blurred), by_person.inc(blurred * (peak - centre))
-            of_person = _shifts("person", _spread("person", scale), *sums)[:, self.person]
-        slope = precision * (peak - centre - of_person)
-        return of_person + _shifts("cell", cell_spread, precision, slope)
+        seen = graph.replace_rvs_by_values([graph[name] for name in (CENTRE, ROOT, *self.names)])
+        self._population, self._nodes = (
+            compiled([shared], seen[:2]),
+            compiled([shared, z], seen[2:]),
+        )
 
+    def arrays(self, changed: Mapping[str, np.ndarray]) -> list[Array]:
+        """The graph's data, with these in place of its own."""
+        return [jnp.asarray(changed.get(n, x.get_value()), x.dtype) for n, x in self.data.items()]
 
-def _spread(unit: str, scale: np.ndarray) -> Tensor:
-    """HalfNormal, with a sign that changes nothing. On the usual log scale, NUTS diverges in the
-    upper tail and is slow near 0."""
-    signed = pm.Normal(f"{unit}_spread_signed", 0, scale)
-    pm.Deterministic(f"{unit}_spread", abs(signed))
-    return signed[:, None]
+    def logp(self, shared: Array, z: Array, data: list[Array], nudge: Array) -> tuple[Array, ...]:
+        """The population's log prior, each person's log probability, and the free values."""
+        prior, of_z, by_cell, free = self._logp(shared, z, nudge, *data)
+        return prior, of_z + self.by_person(by_cell), free
 
+    def nodes(self, shared: np.ndarray, z: np.ndarray) -> dict[str, np.ndarray]:
+        """At draws (chain, draw, ...)."""
+        found = jax.jit(jax.vmap(jax.vmap(self._nodes)))(shared, z.astype(float))
+        return dict(zip(self.names, map(np.asarray, found), strict=True))
 
-def _shifts(unit: str, spread: Tensor, precision: Tensor, slope: Tensor) -> Tensor:
-    """Normal(0, spread) whatever the other arguments are, through a node that has no funnel.
+    def by_person(self, values: Array) -> Array:
+        """Sums over the last axis."""
+        if self.people == len(self.person):
+            return values
+        return jnp.zeros((*values.shape[:-1], self.people)).at[..., self.person].add(values)
 
-    If a shift x has the log likelihood slope·x − precision·x²/2, the node's posterior is standard
-    normal at every spread.
-    """
-    sd = pt.sqrt(1 + spread**2 * precision)
-    mean = -spread * slope / sd
-    standard = (pm.Normal(f"{unit}_guided", mean, sd) - mean) / sd
-    pm.Deterministic(f"{unit}_z", pt.sign(spread) * standard)
-    return spread * standard
+    def spread_out(self, guide: Guide) -> Array:
+        """(shift, shift, person): the guide's precision for a person's shifts."""
+        pairs = self.loadings.T[:, None] * self.loadings.T
+        each = self.by_person(guide.precision[:, None, :, None] * pairs[:, None])
+        return each.reshape(self.shape[0], *self.shape)
+
+    def given(self, shared: Array, guide: Guide, precision: Array) -> Given:
+        """`precision` is the guide, spread out."""
+        centre, root = self._population(shared)
+        pull = guide.slope - (guide.precision * centre).sum(axis=1)
+        pull = self.by_person(pull[:, None] * self.loadings.T).reshape(self.shape)
+        whole = jnp.einsum("ai,abp,bj->ijp", root, precision, root) + jnp.eye(len(root))[..., None]
+
+        def eliminate(left: Array, index: Array) -> tuple[Array, Array]:
+            """A column of everyone's Cholesky factor. LAPACK is slow on many small matrices."""
+            column = left[:, index] * jax.lax.rsqrt(left[index, index])
+            return left - column[:, None] * column[:-1], column
+
+        rows, bordered = jnp.arange(len(root)), jnp.concatenate([whole, (root.T @ pull)[None]])
+        columns = jax.lax.scan(eliminate, bordered, rows, unroll=UNROLL)[1]
+        return Given(columns[:, :-1].swapaxes(0, 1) * jnp.tri(len(root))[..., None], columns[:, -1])

@@ -19,6 +19,13 @@ def from_format_1(run: dict[str, Any], tables: Tables) -> tuple[dict[str, Any], 
     source, notes = run["input"], []
     if source["name"] == "walsh2016" and source["citation"]:
         notes.append(MISREAD)
+    if "pooling" in tables:
+        tables = tables | {"pooling": tables["pooling"].assign(sampler="NUTS")}
+    if "effects" in tables:
+        named = (
+            tables["effects"]["contrast"].str.removeprefix("per unit of ").str.split(": ").str[0]
+        )
+        tables = tables | {"effects": tables["effects"].assign(term=named, at="")}
     if run["command"] in ("fit-human", "fit-optimal"):
         notes.append(UNCHECKED)
         if doubtful := tables["comparison"].get("unreliable_games", pd.Series()).sum():

@@ -1,187 +1,194 @@
-"""What a pooled fit says of the population, on each parameter's own scale."""
+"""Fit a pooled model, and read the population off its draws."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import combinations
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from cuebandit.datasets.source import cell_labels
-from cuebandit.inference.common import CHAINS, new_seed, summarise_draws
-from cuebandit.inference.guide import SAMPLER_ONLY
-from cuebandit.inference.sampler import Effort, Sampler, Trace, converged, diagnose, persevere
-from cuebandit.models.pooling import Population, shifted
-from cuebandit.models.priors import Continuous
+from cuebandit.datasets.regression import place
+from cuebandit.inference.common import new_seed
+from cuebandit.inference.parallel import in_threads
+from cuebandit.inference.sampler import (
+    BY_PERSON,
+    NUTS,
+    Effort,
+    Sampler,
+    Trace,
+    converged,
+    diagnose,
+    persevere,
+)
+from cuebandit.models.pooling import FREE, ROOT, Population, Z, shifted
+from cuebandit.models.symbolic import BUILDING
 
-PILOT = Effort(150, 0.7, draws=50, max_depth=5)
-EFFORT = Effort(300, 0.92)
-HIERARCHICAL = "hierarchical"
-NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(41)
+HIERARCHICAL, GUIDED, HANDED_OVER = "hierarchical", "guided HMC", "NUTS (guided HMC failed)"
+DRAWS = 500  # kept from each chain
+GUIDED_EFFORT, NUTS_EFFORT = Effort(200, 0.8, draws=DRAWS), Effort(500, 0.9, draws=DRAWS)
+GUIDED_LENGTHS, NUTS_LENGTHS = (1, 2, 3, 5, 8, 12), (2, 6, 18)
+NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(31)
+
+type Numbers = Mapping[str, Any]  # other values for some of the formulas' numeric columns
 
 
 @dataclass(frozen=True)
 class Pooled:
-    """Draws of a graph built by `Population`, with chains and draws merged on the last axis."""
+    """Draws of a graph built by `Population`. Where methods take rows `at`, those are like the
+    rows of the regression's frame."""
 
     population: Population
-    priors: Mapping[str, Continuous]
-    draws: dict[str, np.ndarray]
-    divergences: int
-    effort: Effort = EFFORT
-    stats: Mapping[str, np.ndarray] = field(default_factory=dict)
+    trace: Trace
+    sampler: str
+
+    @cached_property
+    def draws(self) -> dict[str, np.ndarray]:
+        """With chains and draws merged on the last axis."""
+        merged = {name: x.reshape(-1, *x.shape[2:]) for name, x in self.trace.draws.items()}
+        return {name: np.moveaxis(x, 0, -1) for name, x in merged.items()}
+
+    @property
+    def nodes(self) -> dict[str, np.ndarray]:
+        """Those of the PyMC model."""
+        return {name: x for name, x in self.draws.items() if name not in (FREE, ROOT, BY_PERSON)}
+
+    @cached_property
+    def checks(self) -> dict[str, dict[str, np.ndarray]]:
+        """R-hat and ESS of every cell's parameters, and of the population's."""
+        found = {n: x for n, x in self.trace.draws.items() if n not in (Z, ROOT, BY_PERSON)}
+        for name in self.population.ordinal:  # the odds matter only as shares
+            odds = np.exp(found[f"{name}_odds"])
+            found[f"{name}_odds"] = odds / odds.sum(axis=2, keepdims=True)
+        return dict(zip(found, in_threads(diagnose, found.values()), strict=True))
 
     @cached_property
     def convergence(self) -> dict[str, Any]:
-        """The worst over every cell's parameters and the population's, and what it took."""
-        reported = (x for name, x in self.draws.items() if not name.endswith(("_z", "_odds")))
-        series = np.vstack([x.reshape(-1, x.shape[-1]) for x in reported])
-        series = series[np.ptp(series, axis=1) != 0]  # levels that a horizon rules out are constant
-        found = diagnose(series.T.reshape(CHAINS, -1, len(series)))
-        r_hat, ess = found["r_hat"].max(), found["ess"].min()
+        """The worst of the checks, and what it took. A value that never varies has none."""
+        r_hat, ess = (
+            np.concatenate([own[key].ravel() for own in self.checks.values()])
+            for key in ("r_hat", "ess")
+        )
+        worst = np.fmax.reduce(r_hat), np.fmin.reduce(ess)
+        effort, divergences = self.trace.effort, self.trace.divergences
         return {
-            "r_hat": r_hat,
-            "ess": ess,
-            "divergences": self.divergences,
-            "converged": bool(converged(r_hat, ess, self.divergences)),
-            "tune": self.effort.tune,
-            "target_accept": self.effort.target_accept,
-            "draws": self.effort.draws * self.effort.thin,
+            "sampler": self.sampler,
+            "r_hat": worst[0],
+            "ess": worst[1],
+            "divergences": divergences,
+            "converged": bool(converged(*worst, divergences)),
+            "tune": effort.tune,
+            "target_accept": effort.target_accept,
+            "draws": effort.draws * effort.thin,
         }
 
     @property
     def converged(self) -> bool:
         return bool(self.convergence["converged"])
 
-    @cached_property
-    def guide(self) -> dict[str, np.ndarray]:
-        """Each (parameter, cell)'s rough likelihood: what its data add to the population."""
-        if not self.priors:
-            return {}
-        free, between = self.draws["free"], self._variance("").mean(axis=-1, keepdims=True)
-        return {"precision": (1 / free.var(axis=-1) - 1 / between).clip(0), "peak": free.mean(-1)}
-
-    def _variance(self, prefix: str) -> np.ndarray:
-        """(parameter, draw): between cells, on the free scale."""
-        spreads = (self.draws.get(f"{prefix}{unit}_spread", [[0]]) for unit in ("person", "cell"))
-        return np.asarray(sum(map(np.square, spreads)))
-
     def of_cells(self, cells: np.ndarray | int) -> dict[str, np.ndarray]:
-        priors = enumerate(self.priors.items())
-        return {name: prior.from_free(self.draws["free"][i, cells]) for i, (name, prior) in priors}
+        priors = enumerate(self.population.priors.items())
+        return {name: prior.from_free(self.draws[FREE][i, cells]) for i, (name, prior) in priors}
 
     def level_probability(self, name: str, cells: np.ndarray) -> np.ndarray:
         """(level, cell, draw), before the cells' own choices are seen."""
-        share = self.draws[f"{name}_share"][:, self.population.condition[cells]]
-        return shifted(share, np.exp(-self.draws[f"{name}_shift"][:, cells]))
+        shift = self.draws[FREE][self.population.names.index(name), cells]
+        return shifted(self._shares(name, self.population.frame.iloc[cells]), np.exp(-shift))
 
-    def mean(self, name: str, covariates: np.ndarray) -> np.ndarray:
-        """(condition, draw): a continuous parameter's mean over people with these covariates."""
-        index = list(self.priors).index(name)
-        typical = self.draws["typical"][index]
-        return self._over_people(
-            "", index, covariates, lambda shift: self.priors[name].from_free(typical + shift)
-        )
+    def covariance(self, first: str, second: str) -> np.ndarray:
+        """(shift, shift, draw): between a person's shifts in two parameters."""
+        names, root = self.population.names, self.draws[ROOT]
+        rows = root.reshape(len(names), -1, *root.shape[1:])
+        return np.einsum("asd,bsd->abd", rows[names.index(first)], rows[names.index(second)])
 
-    def level_distribution(self, name: str, covariates: np.ndarray) -> np.ndarray:
-        """(level, condition, draw): the same for the share of people at each level."""
-        share = self.draws[f"{name}_share"]
-        return self._over_people(f"{name}_", 0, covariates, lambda x: shifted(share, np.exp(-x)))
+    def mean(self, name: str, at: pd.DataFrame, numbers: Numbers | None = None) -> np.ndarray:
+        """(row, draw): the mean over people, on the parameter's own scale."""
+        if name in self.population.ordinal:
+            levels = self.population.ordinal[name].levels
+            return np.tensordot(levels, self.level_distribution(name, at, numbers), 1)
+        prior, terms = self.population.priors[name], self.population.terms(name)
+        baseline = self.population.regression.baseline(terms, at)
+        typical = prior.to_free(self.draws[f"{name}_typical"][baseline])
+        return self._over_people(name, at, numbers, lambda x: prior.from_free(typical + x))
+
+    def level_distribution(
+        self, name: str, at: pd.DataFrame, numbers: Numbers | None = None
+    ) -> np.ndarray:
+        """(level, row, draw): the share of people at each level."""
+        shares = self._shares(name, at)
+        return self._over_people(name, at, numbers, lambda x: shifted(shares, np.exp(-x)))
+
+    def _shares(self, name: str, at: pd.DataFrame) -> np.ndarray:
+        population = self.population
+        horizons = population.frame[["horizon"]]
+        example = horizons.drop_duplicates().index[place(horizons, at[["horizon"]])]
+        baseline = population.regression.baseline(population.terms(name), at)
+        odds = np.exp(self.draws[f"{name}_odds"][:, baseline])
+        odds *= population.ordinal[name].allowed[:, example, None]
+        return odds / odds.sum(axis=0)
 
     def _over_people(
-        self, prefix: str, index: int, covariates: np.ndarray, value: Callable[[Any], np.ndarray]
+        self, name: str, at: pd.DataFrame, numbers: Numbers | None, value: Callable
     ) -> np.ndarray:
-        centre = covariates @ self.draws[f"{prefix}effect"][index] if len(covariates) else 0
-        spread = np.sqrt(self._variance(prefix)[index])
+        population, centre = self.population, 0
+        if terms := population.terms(name):
+            columns = population.regression.columns(terms, at.assign(**numbers or {}))
+            centre = columns @ self.draws[f"{name}_effects"]
+        loadings = population.loadings(at)
+        spread = np.sqrt(
+            np.einsum("ra,abd,rb->rd", loadings, self.covariance(name, name), loadings)
+        )
         weighted = (w * value(centre + spread * z) for z, w in zip(NODES, WEIGHTS, strict=True))
         return np.asarray(sum(weighted)) / WEIGHTS.sum()
 
 
 class PooledSampler:
-    def __init__(
-        self, graph: Any, population: Population, priors: Mapping[str, Continuous]
-    ) -> None:
-        nodes = [node.name for node in (*graph.free_RVs, *graph.deterministics)]
-        self.sampler = Sampler(graph, [name for name in nodes if not name.endswith(SAMPLER_ONLY)])
-        self.population, self.priors = population, priors
+    """For one graph, whose data may be swapped for others of the same shape."""
+
+    def __init__(self, graph: Any, population: Population) -> None:
+        self.graph, self.population = graph, population
+
+    @cached_property
+    def _guided(self) -> Any:
+        from cuebandit.inference.guide import Density
+        from cuebandit.inference.guided import Guided
+
+        return Guided(Density(self.graph, self.population))
+
+    @cached_property
+    def _nuts(self) -> Sampler:
+        with BUILDING:
+            return Sampler(self.graph, [*(node.name for node in self.graph.free_RVs), FREE, ROOT])
 
     def fit(
-        self, rng: np.random.Generator, guide: Mapping[str, np.ndarray] | None = None, **data: Any
+        self,
+        rng: np.random.Generator,
+        data: Mapping[str, np.ndarray] | None = None,
+        method: str = "",
+        progress: Callable[[float], None] = lambda done: None,
     ) -> Pooled:
-        """Without a `guide` from an earlier fit, a pilot run gives one."""
-        guide = guide or self._pooled(self.sampler.sample(PILOT, new_seed(rng), data)).guide
-        run = partial(self.sampler.sample, seed=new_seed(rng), data={**guide, **data})
-        worst = itemgetter("r_hat", "ess")
-        trace = persevere(run, EFFORT, lambda trace: worst(self._pooled(trace).convergence))
-        return self._pooled(trace)
-
-    def _pooled(self, trace: Trace) -> Pooled:
-        draws = {
-            name: np.moveaxis(x.reshape(-1, *x.shape[2:]), 0, -1) for name, x in trace.draws.items()
-        }
-        return Pooled(
-            self.population, self.priors, draws, trace.divergences, trace.effort, trace.stats
+        """By the fast sampler, unless `method` asks for NUTS or the fast one fails its checks."""
+        seed, data = new_seed(rng), data or {}
+        if method != NUTS:
+            run = self._guided.runs(seed, data, progress)
+            if (fast := self._checked(run, GUIDED_EFFORT, GUIDED_LENGTHS, GUIDED)).converged:
+                return fast
+        run = partial(self._nuts.sample, seed=seed, data=data)
+        return self._checked(
+            run, NUTS_EFFORT, NUTS_LENGTHS, "NUTS" if method == NUTS else HANDED_OVER
         )
 
+    def _checked(
+        self, run: Callable[[Effort], Trace], first: Effort, lengths: tuple[int, ...], sampler: str
+    ) -> Pooled:
+        latest: list[Pooled] = []
 
-type Mean = Callable[[np.ndarray], np.ndarray]  # from covariates to (condition, draw)
+        def noted(effort: Effort) -> Trace:
+            latest[:] = [Pooled(self.population, run(effort), sampler)]
+            return latest[0].trace
 
+        def worst(_: Trace) -> tuple[float, float]:
+            return latest[0].convergence["r_hat"], latest[0].convergence["ess"]
 
-def over_sample(population: Population, mean: Mean) -> np.ndarray:
-    """With groups in the sample's proportions, or a numeric predictor at its mean."""
-    if population.predictor is None or population.is_numeric:
-        return mean(np.zeros(population.covariates.shape[1]))
-    shares = population.covariates.value_counts(normalize=True)
-    return np.sum([share * mean(np.array(group)) for group, share in shares.items()], axis=0)
-
-
-def _effects(population: Population, mean: Mean) -> Iterator[tuple[str, np.ndarray]]:
-    predictor = population.predictor
-    if predictor is None:
-        return
-    if population.is_numeric:
-        rise = mean(np.array([0.5])) - mean(np.array([-0.5]))
-        yield f"per unit of {predictor.name}", rise / predictor.std()
-        return
-    groups = population.covariates.groupby(predictor).first()
-    means = {group: mean(row.to_numpy()) for group, row in groups.iterrows()}
-    for first, second in combinations(means, 2):
-        yield f"{predictor.name}: {second} − {first}", means[second] - means[first]
-
-
-def describe_population(
-    population: Population, means: Mapping[str, Mean], applies: Mapping[str, np.ndarray]
-) -> tuple[dict[str, pd.DataFrame], xr.Dataset]:
-    """Tables of population means, contrasts between conditions and the predictor's effects, and
-    their draws. `applies` marks the conditions of a parameter that is not in all of them."""
-
-    def difference(name: str, label: str, draws: np.ndarray) -> dict[str, Any]:
-        positive = {"p_positive": (draws > 0).mean()}
-        return {"parameter": name, "contrast": label, **summarise_draws(draws), **positive}
-
-    conditions, labels = population.conditions, cell_labels(population.conditions)
-    rows: dict[str, list] = {"population": [], "contrasts": [], "effects": []}
-    variables = {}
-    for name, mean in means.items():
-        held = np.flatnonzero(applies.get(name, np.ones(len(labels))))
-        draws = np.full_like(overall := over_sample(population, mean), np.nan)
-        draws[held] = overall[held]
-        variables[name] = (("chain", "draw", "condition"), draws.T.reshape(CHAINS, -1, len(labels)))
-        rows["population"] += [
-            {**conditions.iloc[i], "parameter": name, **summarise_draws(draws[i])} for i in held
-        ]
-        rows["contrasts"] += [
-            difference(name, f"{labels[j]} − {labels[i]}", draws[j] - draws[i])
-            for i, j in combinations(held, 2)
-        ]
-        rows["effects"] += [
-            difference(name, label, effect[held].mean(axis=0))
-            for label, effect in _effects(population, mean)
-        ]
-    dataset = xr.Dataset(variables, {"condition": labels})
-    numbered = {dim: np.arange(dataset.sizes[dim]) for dim in ("chain", "draw")}
-    return {name: pd.DataFrame(x) for name, x in rows.items()}, dataset.assign_coords(numbered)
+        persevere(noted, first, worst, lengths)
+        return latest[0]

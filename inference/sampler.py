@@ -12,7 +12,8 @@ import numpy as np
 from cuebandit.inference.common import CHAINS, DRAWS
 
 MAX_R_HAT, MIN_ESS = 1.01, 400
-UNRELIABLE = "unreliable"
+NUTS, UNRELIABLE = "nuts", "unreliable"
+BY_PERSON = "by person"  # among a pooled trace's draws: log p(the person's data | population)
 STATS = {"diverging": "diverging", "energy": "energy", "lp": "logp"}  # ArviZ's names, and nutpie's
 LENGTHS = (1, 3, 9)  # of a chain, in multiples of the draws that are kept
 CAUTION = ((500, 0.98), (1000, 0.997))  # tuning and target acceptance, after a divergence
@@ -24,7 +25,6 @@ class Effort:
     target_accept: float
     thin: int = 1
     draws: int = DRAWS
-    max_depth: int = 10
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,10 @@ def diagnose(draws: np.ndarray) -> dict[str, Any]:
 
 
 def persevere(
-    run: Callable[[Effort], Trace], first: Effort, worst: Callable[[Trace], tuple[float, float]]
+    run: Callable[[Effort], Trace],
+    first: Effort,
+    worst: Callable[[Trace], tuple[float, float]],
+    lengths: tuple[int, ...] = LENGTHS,
 ) -> Trace:
     """Run longer until the `worst` R-hat and ESS pass, and with smaller steps after a divergence.
 
@@ -60,7 +63,7 @@ def persevere(
     """
     for tune, target_accept in ((first.tune, first.target_accept), *CAUTION):
         needed = 1.0
-        for thin in LENGTHS:
+        for thin in lengths:
             if thin < needed:  # this length can't be enough
                 continue
             trace = run(replace(first, tune=tune, target_accept=target_accept, thin=thin))
@@ -80,10 +83,12 @@ class Sampler:
 
     def __init__(self, graph: Any, names: list[str]) -> None:
         import nutpie
+        import pytensor
 
         graph.check_bounds = False  # transforms keep every parameter in bounds
         self.names = names
-        with heeding_interrupts():
+        # With fast math, code that was just compiled and code from the cache round differently.
+        with heeding_interrupts(), pytensor.config.change_flags(numba__fastmath=False):
             self.compiled = nutpie.compile_pymc_model(graph, var_names=names)
 
     def sample(self, effort: Effort, seed: int, data: Mapping[str, np.ndarray]) -> Trace:
@@ -97,7 +102,6 @@ class Sampler:
                 draws=effort.draws * effort.thin,
                 chains=CHAINS,
                 target_accept=effort.target_accept,
-                maxdepth=effort.max_depth,
                 seed=seed,
                 save_warmup=False,
                 progress_bar=False,

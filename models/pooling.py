@@ -1,128 +1,194 @@
 """Partial pooling across people, for any model's parameters.
 
-On the free scale (the logit, between two bounds), a cell's parameter is its condition's typical
-value, plus the predictor's effect, a person's own shift, and the cell's own. The typical value has
-the parameter's prior.
+On the free scale (the logit, between two bounds), a cell's parameter is a typical value, plus the
+terms of its formula, plus the person's own shift on that *occasion*: a condition, as far as it
+differs within people. Shifts are normal, and correlated across occasions and across parameters.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
 
-from cuebandit.datasets.traits import require_estimable
+from cuebandit.datasets.errors import InputError
+from cuebandit.datasets.formulas import Term
+from cuebandit.datasets.regression import Regression, place
 from cuebandit.models.priors import Continuous
 from cuebandit.models.symbolic import Tensor
 
 SCALE = 1.0  # of effects and spreads, in logits
 LEVEL_SCALE = 2.5  # wider, since a population may crowd onto a few levels
+MAX_SHIFTS = 120  # parameters × occasions; each person costs the cube of this
+# The nodes that samplers read: `free` (parameter, cell) is `centre`, plus the shifts `root` @ `z`.
+FREE, CENTRE, ROOT, Z = "free", "centre", "root", "z"
+
+
+@dataclass(frozen=True)
+class Ordinal:
+    levels: np.ndarray
+    allowed: np.ndarray  # (level, cell): a cell's horizon may rule some out
 
 
 @dataclass(frozen=True)
 class Population:
-    cells: pd.DataFrame  # participant, then the columns that make a condition
-    traits: pd.DataFrame  # by participant: the predictor, if there is one
+    """Of one model. An ordered discrete parameter has a free distribution over its levels, which
+    the formula and the person's shift move by proportional odds."""
+
+    model: str
+    regression: Regression
+    priors: Mapping[str, Continuous]
+    ordinal: Mapping[str, Ordinal] = field(default_factory=dict)
+    scales: Mapping[str, float] = field(default_factory=dict)  # in place of the usual
 
     def __post_init__(self) -> None:
-        require_estimable(self.cells, self.traits)
+        if len(self.names) * len(self.occasions) > MAX_SHIFTS:
+            raise InputError(
+                f"Pooling {self.model}: {len(self.names)} parameters in {len(self.occasions)} "
+                f"conditions a person is past the limit of {MAX_SHIFTS}. Merge some conditions."
+            )
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.regression.frame
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.priors, *self.ordinal]
 
     @cached_property
     def person(self) -> np.ndarray:
-        return pd.factorize(self.cells["participant"])[0]
+        """Of each cell."""
+        return pd.factorize(self.regression.participant)[0]
 
     @property
     def people(self) -> int:
         return int(self.person.max()) + 1
 
-    @property
-    def is_repeated(self) -> bool:
-        """If not, a person's shift is their cell's."""
-        return self.people < len(self.cells)
-
     @cached_property
-    def condition(self) -> np.ndarray:
-        return self.cells.groupby(list(self.conditions), sort=False).ngroup().to_numpy()
+    def occasions(self) -> pd.DataFrame:
+        conditions = self.frame[self.regression.conditions]
+        within = conditions.loc[:, conditions.groupby(self.person).nunique().max() > 1]
+        return within.iloc[np.unique(place(within, within), return_index=True)[1]]
 
-    @property
-    def first_cells(self) -> np.ndarray:
-        """A cell of each condition."""
-        return np.unique(self.condition, return_index=True)[1]
+    def loadings(self, at: pd.DataFrame) -> np.ndarray:
+        """(row, occasion): which of a person's shifts apply. If nobody had it, the first."""
+        occasion = place(self.occasions, at[list(self.occasions)])
+        return np.eye(len(self.occasions))[occasion.clip(0)]
 
-    @cached_property
-    def conditions(self) -> pd.DataFrame:
-        return self.cells.drop(columns="participant").drop_duplicates(ignore_index=True)
+    def terms(self, name: str) -> list[Term]:
+        return self.regression.terms(self.model, name)
 
-    @cached_property
-    def predictor(self) -> pd.Series | None:
-        """A value per cell."""
-        if self.traits.columns.empty:
-            return None
-        return self.traits.iloc[:, 0].loc[self.cells["participant"]].reset_index(drop=True)
-
-    @property
-    def is_numeric(self) -> bool:
-        return self.predictor is not None and self.predictor.dtype.kind == "f"
-
-    @cached_property
-    def covariates(self) -> pd.DataFrame:
-        """(cell, covariate), centred: a number in standard deviations, or a column per group."""
-        if self.predictor is None:
-            return pd.DataFrame(index=range(len(self.cells)))
-        if self.is_numeric:
-            columns = self.predictor.to_frame() / self.predictor.std()
-        else:
-            columns = pd.get_dummies(self.predictor, dtype=float)
-        return columns - columns.mean()
-
-    def continuous(
-        self, priors: Mapping[str, Continuous], scales: Mapping[str, float]
-    ) -> dict[str, Tensor]:
-        """In a PyMC model: each parameter's value in every cell. `scales` overrides SCALE."""
-        if not priors:
-            return {}
+    def scale(self, name: str) -> float:
+        if name in self.ordinal:
+            return LEVEL_SCALE
         # With no bound, a parameter's units are its own, and only its prior says what is large.
-        usual = {n: SCALE * (1 if p.transform else p.free_bulk[1]) for n, p in priors.items()}
-        scale = np.array([scales.get(name, usual[name]) for name in priors])
-        typical = [
-            prior.freed(prior.node(f"typical_{index}", shape=(len(self.conditions),)))
-            for index, prior in enumerate(priors.values())
-        ]
-        centre = pm.Deterministic("typical", pt.stack(typical))[:, self.condition]
-        centre += self._effect("effect", scale)
-        free = pm.Deterministic("free", centre + self.shifts(centre, scale))
-        return {name: prior.bounded(free[i]) for i, (name, prior) in enumerate(priors.items())}
+        prior = self.priors[name]
+        return self.scales.get(name, SCALE * (1 if prior.transform else prior.free_bulk[1]))
 
-    def shifts(self, centre: Tensor, scale: np.ndarray) -> Tensor:
-        """(parameter, cell)"""
+    def bulk(self, node: str) -> tuple[float, float]:
+        """A middle and a half-width, on PyMC's unbounded scale, for where a node may start."""
+        name, _, kind = node.rpartition("_")
+        if kind == "typical":
+            return self.priors[name].free_bulk
+        if kind == "spread":
+            least = min(map(self.scale, self.names))
+            return least / 2, least / 4
+        return 0, self.scale(name) / 4 if kind == "effects" else 0.5
 
-        def shift(unit: str, count: int) -> Tensor:
-            spread = pm.HalfNormal(f"{unit}_spread", scale)[:, None]
-            return spread * pm.Normal(f"{unit}_z", shape=(len(scale), count))
+    def nodes(self) -> dict[str, Tensor]:
+        """In a PyMC model: a continuous parameter's value in each cell, and an ordered one's
+        probabilities (level, cell)."""
+        centre = pm.Deterministic(CENTRE, pt.stack([self._centre(name) for name in self.names]))
+        root, loadings = pm.Deterministic(ROOT, self._root()), self.loadings(self.frame)
+        count, occasions = len(self.names), loadings.shape[1]
+        z = pm.Normal(Z, shape=(count * occasions, self.people))
+        shifts = (root @ z).reshape((count, occasions, self.people))
+        if self.people < len(self.person):
+            shifts = shifts[..., self.person]
+        free = pm.Deterministic(FREE, centre + (shifts * loadings.T).sum(axis=1))
+        return {
+            name: self.priors[name].bounded(free[i])
+            if name in self.priors
+            else shifted(self._shares(name), pt.exp(-free[i]))
+            for i, name in enumerate(self.names)
+        }
 
-        own = shift("cell", len(self.cells))
-        return own + shift("person", self.people)[:, self.person] if self.is_repeated else own
+    def _centre(self, name: str) -> Tensor:
+        terms, frame = self.terms(name), self.frame
+        centre, columns = pt.zeros(len(frame)), self.regression.columns(terms, frame)
+        if prior := self.priors.get(name):
+            baseline = self.regression.baseline(terms, frame)
+            typical = prior.node(f"{name}_typical", shape=(int(baseline.max()) + 1,))
+            centre += prior.freed(typical)[baseline]
+        if terms:
+            effects = pm.Normal(f"{name}_effects", 0, self.scale(name), shape=columns.shape[1])
+            centre += (effects * columns).sum(axis=1)
+        return centre
 
-    def ordinal(self, name: str, allowed: np.ndarray) -> Tensor:
-        """In a PyMC model: (level, cell) probabilities of an ordered discrete parameter."""
-        allowed = allowed[:, self.first_cells]
-        odds = allowed * pt.exp(pm.Normal(f"{name}_odds", 0, LEVEL_SCALE, shape=allowed.shape))
-        share = pm.Deterministic(f"{name}_share", odds / odds.sum(axis=0))
-        shift = self._effect(f"{name}_effect", np.array([LEVEL_SCALE]))
-        if self.is_repeated:
-            spread = pm.HalfNormal(f"{name}_person_spread", LEVEL_SCALE, shape=1)
-            shift += spread * pm.Normal(f"{name}_person_z", shape=self.people)[self.person]
-        shift = pm.Deterministic(f"{name}_shift", shift)
-        return shifted(share[:, self.condition], pt.exp(-shift))
+    def _shares(self, name: str) -> Tensor:
+        allowed = self.ordinal[name].allowed
+        baseline = self.regression.baseline(self.terms(name), self.frame)
+        shape = (len(allowed), int(baseline.max()) + 1)
+        odds = allowed * pt.exp(pm.Normal(f"{name}_odds", 0, LEVEL_SCALE, shape=shape))[:, baseline]
+        return odds / odds.sum(axis=0)
 
-    def _effect(self, name: str, scale: np.ndarray) -> Tensor:
-        if self.predictor is None:
-            return pt.zeros((len(scale), len(self.cells)))
-        effect = pm.Normal(name, 0, scale[:, None], shape=(len(scale), self.covariates.shape[1]))
-        return (effect[..., None] * self.covariates.to_numpy().T).sum(axis=1)
+    def _root(self) -> Tensor:
+        """A square root of the covariance of a person's shifts, (parameter × occasion) each way.
+        This is Martínez-Beneito's (2013) generalised Kronecker product."""
+        count, occasions, parts = len(self.names), len(self.occasions), []
+        if self.priors:
+            scale = np.array([[self.scale(name)] * occasions for name in self.priors])
+            spread = pm.HalfNormal("spread", scale, default_transform=Folded())
+            uniform = np.ones(occasions)
+            parts.append(spread[..., None] * _correlation_root("stability", uniform, len(scale)))
+        if self.ordinal:
+            # Each cell draws its level anew, so just a shift that cells share can be estimated.
+            shared = np.zeros((len(self.ordinal), occasions, occasions))
+            if self.people < len(self.person):
+                shared[..., 0] = 1
+                size = {"shape": (len(shared), 1, 1), "default_transform": Folded()}
+                shared = shared * pm.HalfNormal("level_spread", LEVEL_SCALE, **size)
+            parts.append(shared)
+        lkj = 2 + (count - 2 - np.arange(count)) / 2  # these shapes make the matrix LKJ(2)
+        between = _correlation_root("coupling", lkj, 1)[0]
+        root = pt.concatenate(parts)[:, :, None, :] * between[:, None, :, None]
+        return root.reshape((count * occasions, count * occasions))
+
+
+def _correlation_root(name: str, shapes: np.ndarray, count: int) -> Tensor:
+    """`count` Cholesky factors, from partial correlations (Lewandowski et al. 2009). Those of each
+    column are symmetric Beta variables with that column's shape, stretched from −1 to 1."""
+    size = len(shapes)
+    row, column = np.tril_indices(size, -1)
+    if size == 1:
+        return pt.ones((count, 1, 1))
+    drawn = 2 * pm.Beta(name, shapes[column], shapes[column], shape=(count, len(row))) - 1
+    index = np.zeros((size, size), int)
+    index[row, column] = np.arange(len(row))
+    partial = drawn[:, index] * np.tri(size, k=-1)
+    left = (pt.log1p(-(partial**2))[..., None] * np.tri(size, k=-1).T).sum(axis=-2)
+    return (partial + np.eye(size)) * pt.exp(left / 2)
+
+
+class Folded(Transform):
+    """Lets a sampler's spread pass through 0 and out the other side. On the usual log scale,
+    samplers are slow near 0 and diverge in the upper tail."""
+
+    name, ndim_supp = "folded", 0
+
+    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return value
+
+    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return abs(value)
+
+    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return pt.zeros_like(value)
 
 
 def shifted(share: Tensor, odds_ratio: Tensor) -> Tensor:

@@ -25,6 +25,7 @@ type Values = Mapping[str, Any]
 type Runner = Callable[..., Sequence[np.ndarray]]
 
 UNCOMPILED = Mode(linker="py", optimizer=None)
+CACHE_BYTES = 200_000_000  # of compiled code, kept for later runs
 BUILDING = threading.RLock()  # PyTensor builds and rewrites one graph at a time
 # Uncompiled, PyTensor would run these an element at a time.
 VECTORISED: dict[str, Expression] = {
@@ -81,10 +82,16 @@ def _prepared(
         built = graph(inputs)
         names = list(built) if isinstance(built, Mapping) else None
         outputs = [pt.cast(x, "float64") for x in ([built] if names is None else built.values())]
-        return names, (_compiled if compiled else _interpreted)(list(inputs.values()), outputs)
+        return names, (through_jax if compiled else _interpreted)(list(inputs.values()), outputs)
 
 
-def _compiled(inputs: list[Tensor], outputs: list[Tensor]) -> Runner:
+def through_jax(inputs: list[Tensor], outputs: list[Tensor]) -> Runner:
+    import jax
+
+    if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
+        jax.config.update("jax_compilation_cache_dir", f"{pytensor.config.base_compiledir}/jax")
+        jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
     return pytensor.function(inputs, outputs, mode="JAX", on_unused_input="ignore").vm.jit_fn
 
 

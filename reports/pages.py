@@ -34,6 +34,7 @@ PACKAGES = {
     "fit-optimal": "bandit",
     "cue-search": "cue_search",
     "recover": "recovery",
+    "power": "power",
 }
 
 

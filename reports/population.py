@@ -1,21 +1,27 @@
 """The population that a pooled fit describes, for bandits and cue search alike."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 import pandas as pd
 
-from cuebandit.datasets.source import cell_labels
 from cuebandit.inference.common import CHAINS
+from cuebandit.inference.population import GUIDED, HANDED_OVER
 from cuebandit.inference.result import Result
 from cuebandit.inference.sampler import MAX_R_HAT, MIN_ESS
-from cuebandit.reports import text
-from cuebandit.reports.content import Table
+from cuebandit.reports import population_figures, text
+from cuebandit.reports.content import Block, Plot, Table
 
 type Labels = Mapping[str, str]  # of the models to speak of
 
 DIFFERENCE = (
     "On the parameter's own scale. With many rows, expect about one interval in twenty to exclude "
     "0 by chance."
+)
+NO_EFFECT = "A Bayes factor above 3 favours no effect, and one under 1/3 favours an effect."
+TRUE_VALUES = (
+    "Of people's true values on the logit scale, apart from the formula's terms. Unlike a "
+    "correlation of separate estimates, it is not pulled towards 0 by their noise."
 )
 
 
@@ -28,10 +34,24 @@ def _clear(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[(rows["lower"] > 0) | (rows["upper"] < 0)]
 
 
+def _conditions(rows: pd.DataFrame) -> pd.Series:
+    keys = rows.loc[:, "environment":"parameter"].drop(
+        columns=["model", "parameter"], errors="ignore"
+    )
+    return text.conditions(keys)
+
+
+def _differences(rows: pd.DataFrame) -> list[str]:
+    """To the second digit of each one's own uncertainty, since their units differ."""
+    return [text.interval(x.mean, x.lower, x.upper, text.digits(x.sd)) for x in rows.itertuples()]
+
+
 def verdict(result: Result, labels: Labels) -> Iterator[str]:
     rows = _rows(result, "pooling", labels)
     if rows.empty:
         return
+    for row in rows[rows["sampler"] == HANDED_OVER].itertuples():
+        yield f"The fast sampler did not converge for {labels[row.model]}, so NUTS took over."
     for row in rows[~rows["converged"]].itertuples():
         yield (
             f"Do not trust the pooled fit of {labels[row.model]}: it has "
@@ -45,71 +65,162 @@ def verdict(result: Result, labels: Labels) -> Iterator[str]:
         )
 
 
+def leading(result: Result, labels: Labels) -> Labels:
+    """Of several pooled models, the one that predicts best. Conclusions are drawn from it."""
+    rows = _rows(result, "pooled_comparison", labels)
+    best = rows["model"][rows["model"].isin(_rows(result, "population", labels)["model"])]
+    return {name: labels[name] for name in best[:1]} or labels
+
+
 def findings(result: Result, labels: Labels) -> Iterator[str]:
     """Of the fits that converged."""
-    fits = _rows(result, "pooling", labels)
-    labels = {row.model: labels[row.model] for row in fits.itertuples() if row.converged}
-    for name, kind in (("effects", "effect of the predictor"), ("contrasts", "condition contrast")):
-        if len(rows := _rows(result, name, labels)):
-            clear = (
-                f"{row.parameter} of {labels[row.model]}, {row.contrast}: "
-                + text.interval(row.mean, row.lower, row.upper, 3)
-                for row in _clear(rows).itertuples()
-            )
-            plural = kind.replace("effect", "effects").replace("contrast", "contrasts")
-            listed = text.listed(clear, 4) if name == "effects" else ""
+    yield from _best(result, labels)
+    sound = {x.model for x in _rows(result, "pooling", labels).itertuples() if x.converged}
+    labels = {name: x for name, x in leading(result, labels).items() if name in sound}
+    if len(rows := _rows(result, "effects", labels)):
+        rows = rows[rows["at"] == ""]
+        clear = _clear(rows)
+        yield (
+            f"Of {text.count(len(rows), 'effect')} in {text.listed(labels.values(), 3)}, the 95% "
+            f"interval excludes 0 for {len(clear):,}."
+        )
+        for row, size in zip(clear[:6].itertuples(), _differences(clear), strict=False):
+            of = f" of {labels[row.model]}" * (len(labels) > 1)
+            yield f"{row.parameter}{of} differs by {size} ({row.contrast})."
+    elif len(rows := _rows(result, "contrasts", labels)):
+        yield (
+            f"Of {text.count(len(rows), 'contrast')} between conditions in "
+            f"{text.listed(labels.values(), 3)}, the 95% interval excludes 0 for "
+            f"{len(_clear(rows)):,}."
+        )
+    if len(rows := _rows(result, "reliability", labels)):
+        yield f"Parameters correlate by {text.span(rows['mean'].round(2))} between conditions."
+
+
+def _best(result: Result, labels: Labels) -> Iterator[str]:
+    rows = _rows(result, "pooled_comparison", labels)
+    for kind, own in rows.groupby("predicting", sort=False) if len(rows) else ():
+        if len(own) > 1:
+            best, second = own.iloc[0], own.iloc[1]
+            clear = second["elpd_gap"] > 2 * second["elpd_gap_se"]
             yield (
-                f"Of {text.count(len(rows), kind, plural)}, the 95% interval excludes 0 for "
-                f"{len(_clear(rows)):,}" + (f" ({listed})." if listed else ".")
+                f"Pooled, {labels[best['model']]} is best at predicting {kind}, "
+                f"{'clearly' if clear else 'but not clearly'} ahead of {labels[second['model']]} "
+                f"({second['elpd_gap']:,.1f} in log probability, with a standard error of "
+                f"{second['elpd_gap_se']:,.1f})."
             )
 
 
 def tables(result: Result, labels: Labels) -> Iterator[Table]:
     def named(rows: pd.DataFrame, **columns: object) -> pd.DataFrame:
-        return pd.DataFrame(
-            {"Model": rows["model"].map(labels), "Parameter": rows["parameter"], **columns}
-        )
+        model = {"Model": rows["model"].map(labels)} if len(labels) > 1 else {}
+        return pd.DataFrame({**model, "Parameter": rows["parameter"], **columns})
 
     if len(rows := _rows(result, "population", labels)):
-        conditions = rows.loc[:, "environment":"parameter"].drop(
-            columns=["model", "parameter"], errors="ignore"
-        )
-        shown = named(rows, at=cell_labels(conditions), mean=text.intervals(rows, "mean"))
-        wide = shown.pivot_table("mean", ["Model", "Parameter"], "at", "first", "–", sort=False)
+        shown = named(rows, at=_conditions(rows).replace("", "Mean"), mean=_differences(rows))
+        wide = shown.pivot_table("mean", list(shown)[:-2], "at", "first", "–", sort=False)
         note = "The mean over people in each condition, with its 95% interval."
         yield Table("Population means", wide.reset_index(), note)
-    for name, title in (
-        ("effects", "Effect of the predictor"),
-        ("contrasts", "Between conditions"),
-    ):
+    for name, title in (("effects", "Effects"), ("contrasts", "Between conditions")):
         if len(rows := _rows(result, name, labels)):
-            shown = named(
-                rows, Contrast=rows["contrast"], Difference=text.intervals(rows, "mean", 3)
+            shown, note = (
+                named(rows, Contrast=rows["contrast"], Difference=_differences(rows)),
+                DIFFERENCE,
             )
             shown["P(above 0)"] = rows["p_positive"].map(text.probability)
-            yield Table(title, shown, DIFFERENCE, folded=len(rows) > 20)
+            if "bayes_factor_null" in rows:
+                shown["For no effect"] = rows["bayes_factor_null"].map(text.bayes_factor)
+                note += f" {NO_EFFECT}"
+            folded = len(rows) > 20 or (name == "contrasts" and "effects" in result.tables)
+            yield Table(title, shown, note, folded=folded)
+    if len(rows := _rows(result, "reliability", labels)):
+        shown = named(rows, Between=rows["contrast"], Correlation=text.intervals(rows, "mean"))
+        yield Table("Reliability", shown, TRUE_VALUES, folded=len(rows) > 20)
+    if len(rows := _rows(result, "correlations", labels)):
+        shown = named(rows, With=rows["other"], Correlation=text.intervals(rows, "mean"))
+        yield Table("Correlations between parameters", shown, TRUE_VALUES, folded=True)
+
+
+def comparison(result: Result, labels: Labels) -> Iterator[Table]:
+    if len(rows := _rows(result, "pooled_comparison", labels)):
+        shown = {
+            "Predicting": rows["predicting"],
+            "Model": rows["model"].map(labels),
+            "Log probability": text.numbers(rows["elpd"], 1),
+            "Behind the best": text.numbers(rows["elpd_gap"], 1),
+            "Standard error": text.numbers(rows["elpd_gap_se"], 1),
+            "Doubtful people": rows["doubtful_people"],
+        }
+        note = (
+            "A gap under two standard errors is not clear. A doubtful person is so unlike the rest "
+            "that their score as a new person is probably too high."
+        )
+        yield Table("Pooled models compared", pd.DataFrame(shown), note, folded=len(rows) > 20)
+
+
+def blocks(result: Result, labels: Labels) -> Iterator[Block]:
+    yield from comparison(result, labels)
+    for model, label in list(leading(result, labels).items())[:6]:
+        everyone, groups = (_rows(result, x, {model: label}) for x in ("population", "group_means"))
+        if len(groups):
+            everyone = pd.concat(
+                [groups, everyone[~everyone["parameter"].isin(groups["parameter"])]]
+            )
+        if len(everyone) > len(everyone.get("parameter", pd.Series()).unique()):
+            group = everyone.get("group", pd.Series("", everyone.index)).fillna("")
+            shown = everyone.assign(condition=_conditions(everyone), group=group)
+            caption = "Means over people, with 95% intervals."
+            title = f"Parameters of {label}, by group and condition"
+            yield Plot(f"means-{model}", title, caption, partial(population_figures.means, shown))
+        for name, x, caption, limits in (
+            ("effects", "Difference, with 95% interval", DIFFERENCE, None),
+            ("reliability", "Correlation, with 95% interval", TRUE_VALUES, (-1, 1)),
+        ):
+            if len(rows := _rows(result, name, {model: label})):
+                draw = partial(population_figures.differences, rows, x, limits)
+                yield Plot(f"{name}-{model}", f"{name.capitalize()} in {label}", caption, draw)
+    yield from tables(result, labels)
 
 
 def methods(result: Result, labels: Labels) -> Iterator[str]:
     if (fits := _rows(result, "pooling", labels)).empty:
         return
-    predictor = ", an effect of the predictor (Normal(0, 1))" if "effects" in result.tables else ""
-    shifts = "a normal shift for each person"
-    if result.cells["participant"].duplicated().any():
-        shifts += " and another for each person × condition"
+    formulas = result.run.get("formulas")
     yield (
-        "Parameters were partially pooled: on the logit scale, each was its condition's typical "
-        f"value (with the stated prior){predictor} and {shifts}, with HalfNormal(1) priors on "
-        "standard deviations."
+        "Parameters were partially pooled. On the logit scale each was a typical value for its "
+        "condition (with the stated prior)"
+        + (
+            ", plus regression terms with Normal(0, 1) coefficients"
+            if "effects" in result.tables
+            else ""
+        )
+        + (f" ({'; '.join(formulas)}; numbers were standardised)" if formulas else "")
+        + ", plus normal shifts for each person, with HalfNormal(1) standard deviations."
     )
+    if "formulas" in result.run:  # the first release's shifts were independent
+        yield (
+            "Shifts were correlated between parameters (LKJ(2)) and between a person's conditions "
+            "(uniform partial correlations)."
+        )
     if "population_levels" in result.tables:
         yield (
             "Discrete parameters had a free distribution per condition (log odds Normal(0, 2.5)), "
             "shifted for each person by proportional odds (scales 2.5)."
         )
+    for sampler, own in fits.groupby("sampler"):
+        how = "Hamiltonian Monte Carlo with importance-resampling steps for each person (BlackJAX)"
+        yield (
+            f"{text.count(len(own), 'pooled fit')} used {how if sampler == GUIDED else 'NUTS'}, "
+            f"with {CHAINS} chains of {text.span(own['draws'])} iterations after "
+            f"{text.span(own['tune'])} of tuning."
+        )
     yield (
-        f"Pooled models were sampled by NUTS ({CHAINS} chains of {text.span(fits['draws'])} draws "
-        f"after {text.span(fits['tune'])} of tuning, target acceptance "
-        f"{text.span(fits['target_accept'])}). Chains were lengthened until R-hat ≤ {MAX_R_HAT} "
-        f"and ESS ≥ {MIN_ESS}, and a fit with any divergence was repeated with smaller steps."
+        f"Chains were lengthened until R-hat ≤ {MAX_R_HAT} and ESS ≥ {MIN_ESS}, and a fit with any "
+        "divergence was repeated with smaller steps."
     )
+    if "pooled_comparison" in result.tables:
+        yield (
+            "Pooled models were compared by leaving out each person in turn (Pareto-smoothed "
+            "importance sampling), and by a fit without every fourth game or, with under four "
+            "games, without the last quarter of each."
+        )

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import cycle
 from typing import Any
 
 import matplotlib
@@ -21,6 +22,7 @@ PREDICTED = "#009E73"
 REFERENCE = "#000000"  # published or true values
 BASELINE = "#666666"
 LEARNING = {"standard": "#56B4E9", "biased": "#AA4F86"}
+SERIES = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
 SHADES = "Greys"
 
 WIDTH = 7.2  # inches: a journal's two columns
@@ -102,9 +104,9 @@ def rows_height(rows: int) -> float:
     return 0.5 + 0.15 * rows if rows <= MAX_LABELLED_ROWS else 3.0
 
 
-def label_rows(axis: Axes, labels: Sequence[str]) -> None:
+def label_rows(axis: Axes, labels: Sequence[str], most: int = 26) -> None:
     """Name the rows 0, 1, … from the top, if there is room."""
-    named = [short(label) for label in labels] if len(labels) <= MAX_LABELLED_ROWS else []
+    named = [short(label, most) for label in labels] if len(labels) <= MAX_LABELLED_ROWS else []
     axis.set_yticks(range(len(named)), named)
     axis.set_ylim(len(labels) - 0.5, -0.5)
     axis.tick_params(axis="y", length=0)
@@ -118,6 +120,17 @@ def intervals(axis: Axes, y: Any, rows: Any, mean: str, colour: str, **marker: A
     """A dot for `rows[mean]`, on a line from `lower` to `upper`."""
     axis.hlines(y, rows["lower"], rows["upper"], color=colour, linewidth=1.1)
     axis.plot(rows[mean], y, "o", color=colour, **marker)
+
+
+def looks() -> Iterator[tuple[str, str]]:
+    """A colour and a marker for each of several series, so that they differ in grey too."""
+    return zip(cycle(SERIES), cycle("os^Dv"))
+
+
+def series(axis: Axes, x: Any, rows: Any, mean: str, label: str, look: tuple[str, str]) -> None:
+    """Joined dots for `rows[mean]`, each on an upright line from `lower` to `upper`."""
+    axis.vlines(x, rows["lower"], rows["upper"], color=look[0], linewidth=1.1)
+    axis.plot(x, rows[mean], color=look[0], marker=look[1], linewidth=0.8, label=short(label, 30))
 
 
 def band(axis: Axes, rows: Any, mean: str, colour: str, label: str) -> None:

@@ -52,3 +52,24 @@ def tally(labels: pd.Series) -> str:
 def span(values: pd.Series) -> str:
     """`300`, or `300 to 800`."""
     return " to ".join(f"{x:,g}" for x in sorted({values.min(), values.max()}))
+
+
+def digits(uncertainty: float) -> int:
+    """The decimals that show a standard deviation's first two digits."""
+    return int(min(max(1 - math.floor(math.log10(uncertainty)), 0), 8)) if uncertainty > 0 else 2
+
+
+def bayes_factor(value: float) -> str:
+    return "<0.001" if value < 0.001 else number(value, digits(value))
+
+
+def conditions(keys: pd.DataFrame) -> pd.Series:
+    """A label for each row, from the columns that vary. A bare number gets its column's name."""
+    parts = [
+        column.astype(str).str.replace(
+            r"^(?=[-\d.]+$)", lambda _, name=name: f"{name} ", regex=True
+        )
+        for name, column in keys.items()
+        if column.nunique() > 1
+    ]
+    return pd.Series([", ".join(row) for row in zip(*parts, strict=True)] or "", keys.index)

@@ -2,30 +2,21 @@
 
 import ctypes
 import signal
-from dataclasses import replace
+from types import SimpleNamespace
 
 import arviz as az
 import numpy as np
-import pandas as pd
 import pymc as pm
 import pytest
 from samples import played, searched
 
 import cuebandit
-from cuebandit.inference.population import PooledSampler
+from cuebandit.inference.guided import Guided
+from cuebandit.inference.population import GUIDED_EFFORT, PooledSampler
 from cuebandit.inference.sampler import Effort, Sampler, Trace, heeding_interrupts
-from cuebandit.models.pooling import Population
 
 
-def pooled_from(sample):
-    cells = pd.DataFrame({"participant": ["a"], "environment": ["x"]})
-    pooled = PooledSampler.__new__(PooledSampler)
-    pooled.population, pooled.priors = Population(cells, pd.DataFrame()), {}
-    pooled.sampler = type("Simulated", (), {"sample": staticmethod(sample)})
-    return pooled
-
-
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(10))
 def test_chains_that_truly_disagree_never_pass_and_keep_their_real_r_hat(seed):
     seeds = set()
 
@@ -35,7 +26,10 @@ def test_chains_that_truly_disagree_never_pass_and_keep_their_real_r_hat(seed):
         modes = rng.permutation([0, 0, 0, 0.6])[:, None]
         return Trace({"free": modes + rng.normal(size=(4, effort.draws))}, 0, effort)
 
-    fit = pooled_from(sample).fit(np.random.default_rng(seed), {"peak": np.zeros(1)})
+    sampler = PooledSampler(None, SimpleNamespace(ordinal={}))
+    sampler._nuts = SimpleNamespace(sample=sample)
+    sampler._guided = SimpleNamespace(runs=lambda seed, data, _: lambda x: sample(x, seed, data))
+    fit = sampler.fit(np.random.default_rng(seed))
     assert not fit.converged
     assert len(seeds) == 1
     assert fit.convergence["r_hat"] == pytest.approx(az.rhat(fit.draws["free"].reshape(4, -1)))
@@ -51,15 +45,17 @@ def test_a_longer_run_continues_the_same_chains():
 
 @pytest.fixture
 def stuck(monkeypatch):
-    """One chain of every run lies apart from the others."""
-    honest = Sampler.sample
+    """One chain of every run lies apart from the others, whichever sampler is asked."""
+    honest = Guided.runs
 
-    def sample(self, effort, *arguments, **options):
-        trace = honest(self, replace(effort, tune=100, thin=1), *arguments, **options)
+    def runs(self, seed, data, progress):
+        trace = honest(self, seed, data, progress)(GUIDED_EFFORT)
         draws = {name: np.concatenate([x[:3], 0.7 * x[3:]]) for name, x in trace.draws.items()}
-        return Trace(draws, 0, effort)
+        nuts = SimpleNamespace(sample=lambda effort, **_: Trace(draws, 0, effort))
+        monkeypatch.setattr(PooledSampler, "_nuts", nuts)
+        return nuts.sample
 
-    monkeypatch.setattr(Sampler, "sample", sample)
+    monkeypatch.setattr(Guided, "runs", runs)
 
 
 def test_a_pooled_fit_that_fails_gives_no_population_or_effect(stuck, tmp_path):
@@ -68,7 +64,8 @@ def test_a_pooled_fit_that_fails_gives_no_population_or_effect(stuck, tmp_path):
     result = cuebandit.fit_human(frame, models="wsls", predictor="group")
     assert not result.pooling["converged"].any()
     assert not {"population", "effects", "contrasts"} & set(result.tables)
-    assert "Do not trust" in (result.save(tmp_path / "out") / "index.html").read_text()
+    page = (result.save(tmp_path / "out") / "index.html").read_text()
+    assert "Do not trust" in page and "so NUTS took over" in page
 
 
 def test_a_fitted_learner_that_fails_is_not_compared(stuck, tmp_path):

@@ -272,12 +272,12 @@ def test_a_predictor_with_decimal_commas_is_a_number(frame):
             score=frame["participant"].str[-1].map(dict(zip("123", scores, strict=True)))
         )
         read = cuebandit.cue_data if "cue" in frame else bandit_data
-        return list(read(given, predictor="score").traits["score"])
+        return list(read(given, predictor="score").regression.frame["score"])
 
     assert traits("0,523", "1,250", "-2,1234") == [0.523, 1.25, -2.1234]
     with pytest.raises(InputError, match="row 1: score '1,523' could be a decimal or thousands"):
         traits("1,523", "2,250", "900")
-    with pytest.raises(InputError, match="every person is a group of their own"):
+    with pytest.raises(InputError, match="only one person has score '21 years'"):
         traits("21 years", "30 years", "44 years")
 
 
@@ -311,7 +311,7 @@ def run(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("fit-human --predictor a --predictor b", "--predictor is given 2 times"),
+        ("fit-human --horizon 8 --horizon 9", "--horizon is given 2 times"),
         ("fit-human --loo --no-loo", "--loo or --no-loo is given 2 times"),
         ("recover --games=5 --games=10", "--games is given 2 times"),
         ("simulate wsls --seed 1 --seed 2", "--seed is given 2 times"),
@@ -330,7 +330,7 @@ def test_check_takes_every_reading_option(run):
     frame.assign(age=frame["participant"].str[-1], site="x").to_csv("lab.csv", index=False)
     options = "check lab.csv --columns game=s --columns choice=arm --renumber --predictor"
     assert "Read as simulated bandit data" in run(f"{options} age")
-    assert "--predictor site does not differ" in run(f"{options} site")
+    assert "The term site does not differ" in run(f"{options} site")
 
 
 def test_control_characters_never_reach_the_terminal(run):

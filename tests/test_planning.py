@@ -146,3 +146,17 @@ def test_simulate_overwrites_nothing_and_refuses_impossible_parameters(command, 
     assert (tmp_path / "lab.csv").read_text() == "mine"
     with pytest.raises(cuebandit.InputError, match="tau is 12, which a game of 8 trials"):
         cuebandit.simulate("tau_switch", {"tau": 12})
+
+
+def test_power_is_high_for_a_large_effect_and_the_planted_effect_is_the_one_stated(tmp_path):
+    design = cuebandit.Design({"neutral": (1, 1)}, (8,), games=20, people=24)
+    result = cuebandit.recover(design, models="wsls", effect={"gamma": -0.15}, studies=5, workers=1)
+    power, studies = result.power.iloc[0], result.studies
+    assert (power["power"], power["failed"], len(studies)) == (1, 0, 5)
+    error = (studies["upper"] - studies["lower"]).mean() / 4 / np.sqrt(5)
+    assert abs(power["estimate"] + 0.15) < 3 * error
+    assert (
+        "has 80% power at 24 people" in (result.save(tmp_path / "out") / "index.html").read_text()
+    )
+    with pytest.raises(cuebandit.InputError, match="The effect on gamma is 1"):
+        cuebandit.recover(design, models="wsls", effect={"gamma": 1.5})

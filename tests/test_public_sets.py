@@ -141,7 +141,7 @@ def test_a_set_reads_like_its_original_file(name, public):
     assert data.trials.identical(original.trials)
     assert data.inputs.equals(original.inputs)
     scored = data.sizes()["trials"].sum()
-    assert (len(data.traits), scored, data.rewards.binary, data.fixed_rates) == design
+    assert (len(data.people), scored, data.rewards.binary, data.fixed_rates) == design
 
 
 @pytest.mark.parametrize("name", ["lee2011", "guan2020"])
@@ -191,6 +191,6 @@ def test_further_options_add_to_a_sets_own(public):
     data = cuebandit.bandit_data(public("zaller"), by=["info"], scored="Trial < 6")
     assert (data.sizes()["trials"].sum(), "info" in data.cells) == (99 * 80, True)
     data = cuebandit.bandit_data(public("speekenbrink2015"), predictor="cond")
-    assert data.traits["cond"].nunique() == 4
+    assert data.regression.frame["cond"].nunique() == 4
     data = cuebandit.bandit_data(public("palminteri2017-complete"), columns={"forgone": ""})
     assert ("forgone" in data.trials, "cou" in data.inputs) == (False, True)

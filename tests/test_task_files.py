@@ -121,7 +121,7 @@ def test_forced_trials_are_kept_but_not_scored(columns, scored):
 
 def test_a_cell_with_nothing_scored_is_left_out():
     data = bandit_data(LAB, scored="participant = 2")
-    assert (list(data.cells["participant"]), list(data.traits.index)) == (["2"], ["2"])
+    assert (list(data.cells["participant"]), data.people) == (["2"], ["2"])
     assert "Left out, with no scored trial: 1 / unknown / 10." in data.source.notes
     assert ("forced" in data.sizes(), len(data.inputs)) == (False, 60)
 
@@ -211,7 +211,7 @@ def test_inputs_keep_every_row_and_the_users_own_values(suffix, renumber, tmp_pa
     frame = frame.assign(choice=LAB["choice"].mask(LAB.index == 5), reward=LAB["reward"].drop(5))
     frame, path = frame.sample(frac=1, random_state=0), tmp_path / f"lab{suffix}"
     (frame.to_csv if suffix == ".csv" else frame.to_parquet)(path, index=False)
-    data = bandit_data(path, by=["drug"], predictor="age", renumber=renumber)
+    data = bandit_data(path, by=["drug"], renumber=renumber)
     data.inputs.to_parquet(tmp_path / "inputs.parquet")
     rows = pd.read_parquet(tmp_path / "inputs.parquet")
     ours = [*data.cells, "game", "trial", "choice", "reward"]
@@ -248,8 +248,11 @@ def test_matlab_vectors_and_cell_arrays(tmp_path):
     for name, cell in cells.items():
         cell[:] = [LAB[name][:30].to_numpy(), LAB[name][30:50].to_numpy()]
     savemat(tmp_path / "all.mat", cells | {"age": [20, 30], "screen": np.eye(3)})
-    data = bandit_data(tmp_path / "all.mat", predictor="age")
-    assert (content(data), list(data.traits["age"])) == (content(bandit_data(LAB[:50])), [20, 30])
+    data = bandit_data(tmp_path / "all.mat")
+    assert (content(data), list(data.inputs["age"].unique())) == (
+        content(bandit_data(LAB[:50])),
+        [20, 30],
+    )
     vectors = {name: cell[0] for name, cell in cells.items()}
     savemat(tmp_path / "1.mat", vectors)
     assert content(bandit_data(tmp_path / "1.mat")) == content(bandit_data(LAB[:30]))

@@ -13,11 +13,13 @@ from cuebandit.inference.bandit import adequacy, against_optimal, comparison
 from cuebandit.inference.bandit.fit import Fit, fit_models, gather
 from cuebandit.inference.bandit.frequencies import model_frequencies
 from cuebandit.inference.bandit.hierarchical import PooledFit, can_pool, fit_pooled
+from cuebandit.inference.bandit.pooled_comparison import compare_pooled, held_out_rows
 from cuebandit.inference.bandit.settings import AUTO, Settings
 from cuebandit.inference.bandit.table1 import table1
 from cuebandit.inference.common import Progress, quiet
 from cuebandit.inference.result import Result, describe_run
 from cuebandit.models.bandit import PAPER_MODELS, guess
+from cuebandit.models.bandit.graphs import population_of
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.selection import applicable
 from cuebandit.models.bandit.task import tasks
@@ -28,16 +30,32 @@ type Tables = dict[str, pd.DataFrame]
 def analyse_people(
     data: BanditData, chosen: Sequence[Heuristic], settings: Settings, progress: Progress = quiet
 ) -> Result:
-    if settings.hierarchical and len(data.traits) < 2:
-        raise InputError("--hierarchical pools across people, and there is only one. Drop it.")
     models, left_out = applicable(chosen, tasks(data))
+    poolable = [model for model in models if settings.hierarchical and can_pool(model)]
+    if settings.hierarchical:
+        if len(data.people) < 2:
+            raise InputError("Pooling is across people, and there is only one. Drop the option.")
+        data.regression.require_targets({m.name: population_of(m, data).names for m in poolable})
     # Beside a pooled fit, separate ones serve only for scores, which need no sampler.
     separately = replace(settings, method=AUTO) if settings.hierarchical else settings
     fits = fit_models(models, data, separately, progress)
-    pooled = _pool(data, models, settings, progress)
+    rivals = _ranked(models) if settings.hierarchical and len(_ranked(models)) > 1 else []
+    pooled = {
+        model.name: fit_pooled(
+            model, data, settings, held_out_rows(data) if model.name in rivals else None, progress
+        )
+        for model in poolable
+    }
     reported = fits | {name: fit.cells for name, fit in pooled.items()}
+    sound = fits | {n: fit.cells for n, fit in pooled.items() if "population" in fit.tables}
     described = gather(data, {name: fit.tables for name, fit in fits.items()})
-    compared = _compare(data, models, fits, described)
+    compared = _compare(data, models, sound, described)
+    if rivals:
+        compared["pooled_comparison"] = compare_pooled(
+            data,
+            {name: pooled[name] for name in rivals if name in pooled},
+            {name: fits[name] for name in rivals if name not in pooled},
+        )
 
     judged, by_row = against_optimal.judge(
         data, models, fits, compared["participants"], settings, progress
@@ -60,17 +78,6 @@ def analyse_optimal_play(
     tables["table1"] = table1(models, plays, described.get("parameters"))
     trees = {name: fit.tree for name, fit in fits.items()}
     return _result("fit-optimal", data, models, left_out, settings, tables, trees)
-
-
-def _pool(
-    data: BanditData, models: Sequence[Heuristic], settings: Settings, progress: Progress
-) -> dict[str, PooledFit]:
-    pooled = {}
-    for model in filter(can_pool, models if settings.hierarchical else ()):
-        progress(f"pooling {model.name}", 0)
-        pooled[model.name] = fit_pooled(model, data, settings)
-        progress(f"pooling {model.name}", 1)
-    return pooled
 
 
 def _estimates(
@@ -156,6 +163,7 @@ def _result(
         "rewards": asdict(data.rewards),
         "known_horizon": data.known_horizon,
         "left_out": left_out,
+        "formulas": [formula.text for formula in data.regression.formulas],
         "models": {m.name: describe_model(m, m.name in _ranked(models)) for m in models},
     }
     saved = {name: table for name, table in tables.items() if len(table) and name != "games"}

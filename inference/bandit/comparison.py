@@ -1,7 +1,7 @@
 """Which model is best for each person, and how clearly."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -106,9 +106,6 @@ def _by_agreement(rows: list[Any], paper: Collection[str]) -> dict[str, Any]:
 
 def cross_validation(games: pd.DataFrame) -> pd.DataFrame:
     """A row per participant × model. ArviZ pairs the gap to their best model by game."""
-    from arviz_stats import compare
-    from arviz_stats.utils import ELPDDataLOO
-
     games = games[games["elpd"].notna().groupby([games[key] for key in PAIR]).transform("all")]
     grouped = games.groupby(PAIR, sort=False)
     table = grouped.agg(
@@ -119,21 +116,28 @@ def cross_validation(games: pd.DataFrame) -> pd.DataFrame:
         table["elpd_later_trials"] = grouped["later"].sum(min_count=1)
     pointwise, gaps = dict(list(grouped["elpd"])), {}
     for person, own in table.groupby("participant", sort=False):
-        scores = {
-            row.Index[1]: ELPDDataLOO(
-                elpd=row.elpd, se=row.elpd_se, p=np.nan, n_samples=0, scale="log", warning=False,
-                n_data_points=len(pointwise[row.Index]), good_k=None,
-                elpd_i=xr.DataArray(pointwise[row.Index].to_numpy(), dims="game"),
-            )
-            for row in own.itertuples()
-        }  # fmt: skip
-        with warnings.catch_warnings(action="ignore"):  # of close scores, which the errors show
-            found = compare(scores, "pseudo-BMA", round_to="none")
-        gaps[person] = pd.DataFrame(
-            {"elpd_gap": found["elpd_diff"].abs(), "elpd_gap_se": found["dse"]}
-        )
+        scores = {model: pointwise[person, model].to_numpy() for _, model in own.index}
+        gaps[person] = by_arviz(scores)[["elpd_gap", "elpd_gap_se"]]
     table = table.join(pd.concat(gaps, names=PAIR))
     # One game has no spread to take an error from.
     return table.assign(
         elpd_gap_se=table["elpd_gap_se"].where(table["elpd_se"].notna())
     ).reset_index()
+
+
+def by_arviz(pointwise: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """A row per model, best first, from its log probabilities of the same unseen units."""
+    from arviz_stats import compare
+    from arviz_stats.utils import ELPDDataLOO
+
+    scores = {
+        model: ELPDDataLOO(
+            elpd=own.sum(), se=own.std() * np.sqrt(len(own)), p=np.nan, n_samples=0, scale="log",
+            warning=False, n_data_points=len(own), good_k=None, elpd_i=xr.DataArray(own),
+        )
+        for model, own in pointwise.items()
+    }  # fmt: skip
+    with warnings.catch_warnings(action="ignore"):  # of close scores, which the errors show
+        found = compare(scores, "pseudo-BMA", round_to="none")
+    columns = {"elpd": "elpd", "se": "elpd_se", "elpd_diff": "elpd_gap", "dse": "elpd_gap_se"}
+    return found.assign(elpd_diff=found["elpd_diff"].abs())[list(columns)].rename(columns=columns)

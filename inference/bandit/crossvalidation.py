@@ -44,7 +44,7 @@ def leave_one_game_out(
         change = effective_size(softmax(without, axis=1)) / effective_size(weights)[cell]
         doubtful = (change < 0.5) | (change > 1.5)
     else:
-        elpd, pareto_k = _smoothed(log_likelihood)
+        elpd, pareto_k = smoothed(log_likelihood)
         # One game can settle a discrete parameter, and no reweighting of draws undoes that.
         doubtful = ~(pareto_k <= MAX_PARETO_K) | bool(model.discrete)
     evidence, game = reference.log_evidence[cell], batch.history.game
@@ -83,7 +83,8 @@ def _marginal(model: Heuristic, values: Values) -> Values:
     return {"choices": likelihood.marginal(likelihood.by_level(model, values), *priors)}
 
 
-def _smoothed(pointwise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def smoothed(pointwise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Leave-one-out scores and Pareto k, from log likelihoods (unit, draw)."""
     from arviz_stats.base import array_stats
 
     pointwise = pointwise.astype(float)
@@ -92,8 +93,8 @@ def _smoothed(pointwise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     elpd = np.log(pointwise.shape[1]) - logsumexp(-pointwise, axis=1)
     pareto_k = np.zeros(len(pointwise))
     if varies.any():
-        smoothed = array_stats.loo(pointwise[varies].reshape(varies.sum(), CHAINS, -1))
-        elpd[varies], pareto_k[varies] = smoothed[:2]
+        found = array_stats.loo(pointwise[varies].reshape(varies.sum(), CHAINS, -1))
+        elpd[varies], pareto_k[varies] = found[:2]
     return elpd, pareto_k
 
 

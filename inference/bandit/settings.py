@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from cuebandit.datasets.errors import require_between, require_one_of
+from cuebandit.inference.sampler import NUTS
 
-AUTO, EXACT, NUTS = "auto", "exact", "nuts"
+AUTO, EXACT = "auto", "exact"
 # How else a cell's posterior may have been found.
 IMPORTANCE, MENDED = "importance", "{} (NUTS failed)"
 

@@ -93,7 +93,10 @@ def analyse(
         ),
         "orders": environments.join(pd.DataFrame(map(summaries.order_counts, places.values()))),
     }
-    run = describe_run("cue-search", data.source, asdict(settings)) | {"measures": list(measures)}
+    run = describe_run("cue-search", data.source, asdict(settings)) | {
+        "measures": list(measures),
+        "formulas": [x.text for x in data.regression.formulas],
+    }
     trees = {rule: beliefs.last_trial_tree(data, last[rule]) for rule in BIAS}
     if settings.fit:
         fitted, draws = fit(

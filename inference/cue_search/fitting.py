@@ -1,7 +1,6 @@
 """The learner with parameters: fitted to all trials, and to first halves for testing."""
 
 from collections.abc import Mapping
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,23 +11,28 @@ from cuebandit.datasets.errors import InputError
 from cuebandit.inference.common import CHAINS, Progress, generator, summarise_draws
 from cuebandit.inference.cue_search import holdout
 from cuebandit.inference.cue_search.holdout import FITTED, first_half
-from cuebandit.inference.guide import GuidedPopulation
-from cuebandit.inference.population import HIERARCHICAL, Pooled, PooledSampler, describe_population
+from cuebandit.inference.population import HIERARCHICAL, Pooled, PooledSampler
+from cuebandit.inference.population_tables import describe_population
 from cuebandit.inference.sampler import UNRELIABLE, diagnose
 from cuebandit.inference.tables import cell_coords, stack
 from cuebandit.models.cue_search.measures import Measures
-from cuebandit.models.cue_search.parametric import PARAMETERS, family, free_priors, held_values
+from cuebandit.models.cue_search.parametric import (
+    PARAMETERS,
+    SCALES,
+    family,
+    free_priors,
+    held_values,
+)
 from cuebandit.models.cue_search.parametric_graph import Searches, pooled_model
 from cuebandit.models.pooling import Population
 
 MIN_TRIALS = 4
 
 
-def pooled_sampler(
-    searches: Searches, population: Population, held: Mapping[str, float]
-) -> PooledSampler:
-    graph = pooled_model(searches, population, held)
-    return PooledSampler(graph, population, free_priors(held, searches.cues))
+def pooled_sampler(data: CueData, searches: Searches, held: Mapping[str, float]) -> PooledSampler:
+    population = Population(FITTED, data.regression, free_priors(held, searches.cues), {}, SCALES)
+    data.regression.require_targets({FITTED: population.names})
+    return PooledSampler(pooled_model(searches, population, held), population)
 
 
 def fit(
@@ -43,11 +47,11 @@ def fit(
     if len(whole.position) < MIN_TRIALS:
         raise InputError(f"--fit needs at least {MIN_TRIALS} trials from someone. Drop the option.")
     halves = Searches([own.isel(trial=slice(max(first_half(own), 1))) for own in whole.sequences])
-    population, priors = GuidedPopulation(data.cells, data.traits), free_priors(held, whole.cues)
+    priors = free_priors(held, whole.cues)
     rng, predict = generator(seed, FITTED), holdout.Predictor(data, whole, priors, held, penalty)
 
     progress("fitting first halves", 0)
-    sampler = pooled_sampler(halves, population, held)
+    sampler = pooled_sampler(data, halves, held)
     trained = sampler.fit(rng)
     scores = [predict(FITTED, trained, np.ones(len(priors)), rng)] if trained.converged else []
     fits = [{"model": f"{FITTED}, first halves", **trained.convergence}]
@@ -59,15 +63,14 @@ def fit(
     for done, off in enumerate(variants if trained.converged else [], start=1):
         name = f"without {' or '.join(off)}"
         on = np.array([family(parameter) not in held_values(off) for parameter in priors], float)
-        guide = {part: x * on[:, None] for part, x in trained.guide.items()}
-        variant = sampler.fit(rng, guide, on=on)
+        variant = sampler.fit(rng, {"on": on})
         if variant.converged:
             scores.append(predict(name, variant, on, rng))
         fits.append({"model": name, **variant.convergence})
         progress("nested variants", done / len(variants))
 
     progress("fitting all trials", 0)
-    pooled = pooled_sampler(whole, population, held).fit(rng)
+    pooled = pooled_sampler(data, whole, held).fit(rng)
     progress("fitting all trials", 1)
 
     tables, trees = estimates(data, whole, pooled)
@@ -82,7 +85,7 @@ def estimates(
     data: CueData, searches: Searches, pooled: Pooled
 ) -> tuple[dict[str, pd.DataFrame], dict[str, xr.DataTree]]:
     """A cue's prior is left out wherever that cue is not."""
-    names, population = list(pooled.priors), pooled.population
+    names = pooled.population.names
     has = {
         f"prior[{cue}]": (searches.prior_index == i).any(0) for i, cue in enumerate(searches.cues)
     }
@@ -96,10 +99,7 @@ def estimates(
             for name, x in own.items()
         )
         parts.append(pd.DataFrame(rows).assign(method=method))
-    applies = {name: cells[population.first_cells] for name, cells in has.items()}
-    means = {name: partial(pooled.mean, name) for name in names}
-    tables, overall = describe_population(population, means, applies)
-    tables = tables if pooled.converged else {}
+    tables, overall = describe_population(pooled, data.cells.drop(columns="participant"), has)
     tables["parameters"] = stack(data.cells, parts).astype(dict.fromkeys(data.cells, str))
     for table in tables.values():
         table.insert(list(table).index("parameter") if len(table) else 0, "model", FITTED)

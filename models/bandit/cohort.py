@@ -1,7 +1,9 @@
 """Simulated cohorts: the built-in one, optimal play, and any model in any design."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,16 @@ from cuebandit.datasets.source import simulated_ids
 from cuebandit.models.bandit import MODELS, optimal
 from cuebandit.models.bandit.design import Design
 from cuebandit.models.bandit.heuristic import Heuristic
-from cuebandit.models.bandit.play import as_rows, draw_parameters, play, policy_of
+from cuebandit.models.bandit.history import History
+from cuebandit.models.bandit.play import (
+    as_rows,
+    draw_luck,
+    draw_parameters,
+    play,
+    played,
+    policy_of,
+)
+from cuebandit.models.bandit.schedule import Schedule
 from cuebandit.models.bandit.task import Task
 from cuebandit.models.priors import Continuous, Discrete
 
@@ -30,6 +41,16 @@ KNOWN_PLAYERS: list[tuple[str, dict[str, float]]] = [
 ]
 
 
+class Cell(NamedTuple):
+    """All that is drawn for a cell before its games are played."""
+
+    number: int
+    labels: dict[str, Any]
+    parameters: dict[str, Any]
+    schedule: Schedule
+    luck: np.ndarray
+
+
 def simulate_players(
     players: Sequence[tuple[Heuristic, Mapping[str, Any]]],
     design: Design,
@@ -41,8 +62,9 @@ def simulate_players(
 
     `first` is how many of the design's people come before these.
     """
-    rng, cells = np.random.default_rng(seed), []
+    rng, alike = np.random.default_rng(seed), defaultdict[tuple, list[Cell]](list)
     ready = {model: model.for_task(design.tasks()[0][1]) for model, _ in players}
+    numbers = count()
     for index, (person, (player, given)) in enumerate(
         zip(simulated_ids(len(players)), players, strict=True)
     ):
@@ -50,17 +72,32 @@ def simulate_players(
         for labels, task, schedule in design.cells(first + index, untried, rng):
             _check(model, given, task)
             parameters = draw_parameters(model, task.horizon, rng) | model.held | dict(given)
-            history = play(policy_of(model, parameters), task, schedule, rng)
-            truth = {
-                f"true_{name}": np.asarray(value)[history.trial - 1] if np.ndim(value) else value
-                for name, value in parameters.items()
-            }
-            cells.append(
-                as_rows(history, {"participant": person, **labels}).assign(
-                    true_model=model.name, **truth
-                )
-            )
-    return pd.concat(cells, ignore_index=True)
+            named, luck = {"participant": person, **labels}, draw_luck(schedule, rng)
+            alike[model, task].append(Cell(next(numbers), named, parameters, schedule, luck))
+    rows = dict(pair for key, cells in alike.items() for pair in _played_together(*key, cells))
+    return pd.concat([rows[number] for number in sorted(rows)], ignore_index=True)
+
+
+def _played_together(
+    model: Heuristic, task: Task, cells: Sequence[Cell]
+) -> Iterator[tuple[int, pd.DataFrame]]:
+    games = [len(cell.schedule.lengths) for cell in cells]
+    by_game = {
+        name: np.repeat([cell.parameters[name] for cell in cells], games, axis=0)
+        for name in cells[0].parameters
+    }
+    schedule, luck = (
+        Schedule.joined([x.schedule for x in cells]),
+        np.hstack([x.luck for x in cells]),
+    )
+    record = played(policy_of(model, by_game), task, schedule, luck)
+    for cell, size, stop in zip(cells, games, np.cumsum(games), strict=True):
+        history = History.of(task, record.only(slice(stop - size, stop)))
+        truth = {
+            f"true_{name}": np.asarray(value)[history.trial - 1] if np.ndim(value) else value
+            for name, value in cell.parameters.items()
+        }
+        yield cell.number, as_rows(history, cell.labels).assign(true_model=model.name, **truth)
 
 
 def _check(model: Heuristic, given: Mapping[str, Any], task: Task) -> None:

@@ -82,7 +82,7 @@ class Design:
     def trials(self) -> int:
         """Per person."""
         if self.like:
-            return len(self.like.game_of_row) // len(self.like.traits)
+            return len(self.like.game_of_row) // len(self.like.people)
         return (self.games or 0) * sum(task.horizon for _, task in self.tasks())
 
     @property
@@ -120,7 +120,7 @@ class Design:
                 yield {"environment": name, "horizon": task.horizon}, task, games
             return
         real, needed = self.like, tasks(self.like, untried)
-        model = real.traits.index[person % len(real.traits)]
+        model = real.people[person % len(real.people)]
         for cell in np.flatnonzero(real.cells["participant"] == model).tolist():
             labels = real.conditions.iloc[cell].drop([] if real.known_horizon else ["horizon"])
             yield labels.to_dict(), needed[cell], schedule_like(real, cell, needed[cell], rng)

@@ -17,7 +17,7 @@ from cuebandit.models.bandit.history import histories
 from cuebandit.models.bandit.levels import IMPOSSIBLE, Axis
 from cuebandit.models.bandit.likelihood import COUNTS, LEVEL_PRIOR, STATE_PRIOR
 from cuebandit.models.bandit.terms import by_step, features_of
-from cuebandit.models.pooling import Population
+from cuebandit.models.pooling import Ordinal, Population
 from cuebandit.models.priors import level_node
 from cuebandit.models.symbolic import Tensor, Values
 
@@ -51,17 +51,19 @@ def per_trial_model(
 
 
 def _nodes(model: Heuristic, horizon: np.ndarray, population: Population | None) -> Values:
-    if population is None:
-        nodes = {name: prior.node(name, dims=("cell",)) for name, prior in model.continuous.items()}
-    else:
-        pooled = population.continuous(model.continuous, {})
-        nodes = {name: pm.Deterministic(name, x, dims="cell") for name, x in pooled.items()}
-    for name, prior in model.discrete.items():
-        if population is None or prior.per_trial:
-            nodes[name] = prior.node(name, horizon)
-        else:
-            chances = population.ordinal(name, allowed_levels(model, name, horizon))
-            nodes[name] = level_node(name, prior.levels(horizon.max()), chances.T)
+    pooled, nodes = population.nodes() if population else {}, {}
+    for name, prior in model.continuous.items():
+        nodes[name] = (
+            pm.Deterministic(name, pooled[name], dims="cell")
+            if pooled
+            else prior.node(name, dims=("cell",))
+        )
+    for name, levels in model.discrete.items():
+        nodes[name] = (
+            level_node(name, levels.levels(horizon.max()), pooled[name].T)
+            if name in pooled
+            else levels.node(name, horizon)
+        )
     return nodes
 
 
@@ -83,10 +85,14 @@ def _joined(cells: list[Features]) -> Features:
     return {name: joined([cell[name] for cell in cells]) for name in cells[0]}
 
 
-def allowed_levels(model: Heuristic, name: str, horizon: np.ndarray) -> np.ndarray:
-    """(level, cell): those that each cell's horizon allows."""
-    axes = [Axis({name: model.discrete[name]}, own, horizon.max()) for own in horizon]
-    return np.transpose([axis.log_prior > IMPOSSIBLE for axis in axes])
+def population_of(model: Heuristic, data: BanditData) -> Population:
+    """Per-trial states are not pooled."""
+    horizon, ordinal = data.cells["horizon"].to_numpy(), {}
+    for name, prior in model.discrete.items():
+        if not prior.per_trial:
+            logs = [Axis({name: prior}, own, horizon.max()).log_prior for own in horizon]
+            ordinal[name] = Ordinal(prior.levels(horizon.max()), np.transpose(logs) > IMPOSSIBLE)
+    return Population(model.name, data.regression, model.continuous, ordinal)
 
 
 def collapsed_model(model: Heuristic, packed: Values, shape: Any) -> pm.Model:
@@ -100,18 +106,16 @@ def collapsed_model(model: Heuristic, packed: Values, shape: Any) -> pm.Model:
 
 
 def pooled_model(model: Heuristic, packed: Values, population: Population) -> pm.Model:
-    """The collapsed form under a population's priors. Per-trial states are not pooled."""
-    horizon = population.cells["horizon"].to_numpy()
-    pooled = {name: prior for name, prior in model.discrete.items() if not prior.per_trial}
+    """The collapsed form under a population's priors."""
     with pm.Model() as graph:
-        nodes = {n: x[:, None] for n, x in population.continuous(model.continuous, {}).items()}
-        log_prior = pt.zeros((1, 1))
-        for name, index in Axis(pooled, horizon.max(), horizon.max()).indices.items():
-            allowed = allowed_levels(model, name, horizon)
-            logs = pt.log(population.ordinal(name, allowed) + ~allowed) + IMPOSSIBLE * ~allowed
-            log_prior += logs[index]
-        data = {name: pt.as_tensor(x) for name, x in packed.items()}
-        _observe(model, data | {LEVEL_PRIOR: log_prior.T[..., None]}, nodes)
+        nodes, log_prior = population.nodes(), pt.zeros((1, 1))
+        levels = np.indices([len(own.levels) for own in population.ordinal.values()])
+        for (name, own), index in zip(population.ordinal.items(), levels, strict=True):
+            barred = ~own.allowed
+            log_prior += (pt.log(nodes[name] + barred) + IMPOSSIBLE * barred)[index.ravel()]
+        data = {name: pm.Data(f"{name} data", x, shape=x.shape) for name, x in packed.items()}
+        points = {name: nodes[name][:, None] for name in model.continuous}
+        _observe(model, data | {LEVEL_PRIOR: log_prior.T[..., None]}, points)
     return graph
 
 

@@ -17,13 +17,14 @@ type Policy = Callable[[Any], np.ndarray]
 
 
 def policy_of(model: Heuristic, parameters: Mapping[str, Any]) -> Policy:
-    """Each arm's probability, as `play` asks for it: trial by trial, with a row per game."""
+    """Each arm's probability, as `play` asks for it: trial by trial, with a row per game. A
+    parameter may have a value for each game, on its first axis."""
     state: dict[str, np.ndarray] = {}
     before: dict[str, np.ndarray] = {}
 
     def policy(history: History) -> np.ndarray:
         values = {name: np.atleast_1d(value) for name, value in parameters.items()}
-        values |= {name: values[name][history.trial - 1] for name in model.per_trial}
+        values |= {n: np.atleast_1d(values[n][..., history.trial[0] - 1]) for n in model.per_trial}
         values |= model.features(history) | history.offer
         if model.learn and history.trial[0] == 1:
             state.update(run(bound(_begin, model), values | {"chosen": history.arm}))
@@ -61,6 +62,15 @@ def draw_parameters(model: Heuristic, horizon: int, rng: np.random.Generator) ->
 
 
 def play(policy: Policy, task: Task, schedule: Schedule, rng: np.random.Generator) -> History:
+    return History.of(task, played(policy, task, schedule, draw_luck(schedule, rng)))
+
+
+def draw_luck(schedule: Schedule, rng: np.random.Generator) -> np.ndarray:
+    """(trial, game): the uniform numbers that turn a policy's probabilities into choices."""
+    return rng.random(schedule.forced.shape[::-1])
+
+
+def played(policy: Policy, task: Task, schedule: Schedule, luck: np.ndarray) -> Record:
     shape, game = schedule.forced.shape, np.arange(len(schedule.forced))
     record = Record(
         np.zeros((task.arms, *shape), bool),
@@ -75,7 +85,7 @@ def play(policy: Policy, task: Task, schedule: Schedule, rng: np.random.Generato
         last = np.full(len(game), step)
         history = History(task, last + 1, counts[0], counts[1], game, record, last)
         below = np.cumsum(policy(history), axis=0)
-        arm = (rng.random(len(game)) * below[-1] >= below[:-1]).sum(axis=0)
+        arm = (luck[step] * below[-1] >= below[:-1]).sum(axis=0)
         arm = np.where(record.scored[:, step], arm, schedule.forced[:, step])
         record.chosen[arm, game, step] = True
         record.reward[:, step] = reward = schedule.payoffs[arm, game, step]
@@ -87,7 +97,7 @@ def play(policy: Policy, task: Task, schedule: Schedule, rng: np.random.Generato
             paid = schedule.payoffs[other, game, step]
             record.forgone[:, step] = np.where(schedule.forgone[:, step], paid, np.nan)
     record.chosen[:, np.arange(task.horizon) >= schedule.lengths[:, None]] = False
-    return History.of(task, record)
+    return record
 
 
 def as_rows(history: History, labels: Mapping[str, Any]) -> pd.DataFrame:

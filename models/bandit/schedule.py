@@ -1,5 +1,6 @@
 """What simulated games would pay and offer, drawn before anyone plays them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,13 @@ class Schedule:
     losses: np.ndarray | None = None
     offered: np.ndarray | None = None
     forgone: np.ndarray | None = None  # (game, trial): whether the other arm's outcome is shown
+
+    @classmethod
+    def joined(cls, parts: Sequence["Schedule"]) -> "Schedule":
+        """Of one task."""
+        names = (name for name, x in vars(parts[0]).items() if x is not None)
+        arrays = {name: [getattr(part, name) for part in parts] for name in names}
+        return cls(**{n: np.concatenate(x, max(x[0].ndim - 2, 0)) for n, x in arrays.items()})
 
 
 def draw_schedule(

@@ -11,7 +11,7 @@ import xarray as xr
 
 from cuebandit.models.cue_search import parametric
 from cuebandit.models.cue_search.learning import Counts, events
-from cuebandit.models.cue_search.parametric import Values, earliness, free_priors, off_value
+from cuebandit.models.cue_search.parametric import Values, earliness, off_value
 from cuebandit.models.pooling import Population
 from cuebandit.models.symbolic import Tensor
 
@@ -103,10 +103,14 @@ def switched(values: Values, on: Tensor) -> dict[str, Tensor]:
 
 def pooled_model(searches: Searches, population: Population, held: Mapping[str, float]) -> pm.Model:
     """Its data `on` switch further parameters off, so that nested variants compile once."""
-    priors = free_priors(held, searches.cues)
+    count = len(population.priors)
     with pm.Model() as graph:
-        values = switched(
-            population.continuous(priors, parametric.SCALES), pm.Data("on", np.ones(len(priors)))
+        values = switched(population.nodes(), pm.Data("on", np.ones(count), shape=(count,)))
+        pm.CustomDist(
+            "orders",
+            searches.utility(values, held),
+            logp=lambda _, utility: searches.log_probability(utility).sum(axis=0),
+            signature="(trial,cue,cell)->(trial,cue,cell)",
+            observed=np.nan_to_num(searches.position),
         )
-        pm.Potential("orders", searches.log_probability(searches.utility(values, held)).sum())
     return graph

@@ -71,7 +71,7 @@ def _sentences(result: Result) -> Iterator[str]:
     if len(result.participants) > 1 and "frequencies" in result.tables:
         yield "Model frequencies had a flat Dirichlet prior, and exceedance was protected."
     if "pooling" in result.tables:
-        yield "Model comparison, shortfall and advice used each person's separate fit."
+        yield "Each person's best model, shortfall and advice came from their separate fit."
     yield from population.methods(result, view.model_labels(result))
     if run["environments"] and ("shortfall" in result.tables or view.is_optimal_run(result)):
         shapes = (f"{name} Beta({a:g}, {b:g})" for name, (a, b) in run["environments"].items())

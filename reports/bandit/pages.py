@@ -88,7 +88,7 @@ def _population(result: Result) -> Iterator[Block]:
             f"{text.probability(result.frequencies['p_all_equal'][0])}).",
             partial(figures.frequencies, result),
         )
-    yield from population.tables(result, view.model_labels(result))
+    yield from population.blocks(result, view.model_labels(result))
     if "population_levels" in result.tables:
         for (name, parameter), rows in result.population_levels.groupby(["model", "parameter"]):
             yield Plot(

@@ -15,7 +15,11 @@ from cuebandit.reports.content import Table
 def headline(result: Result) -> list[Table]:
     if view.is_optimal_run(result):
         return [tables.agreement_with_optimal(result), *tables.table1(result)]
-    pooled = population.tables(result, view.model_labels(result))
+    labels = view.model_labels(result)
+    pooled = [
+        *population.comparison(result, labels),
+        *population.tables(result, population.leading(result, labels)),
+    ]
     return [
         tables.participants(result),
         *tables.switch_points(result),

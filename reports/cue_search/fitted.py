@@ -138,7 +138,7 @@ def dashboard(result: Result) -> Iterator[Block]:
         f"{MEANINGS}"
     )
     yield Plot("parameters", "Parameters", caption, partial(_parameters, result))
-    yield from population.tables(result, LEARNER)
+    yield from population.blocks(result, LEARNER)
 
 
 def _has_estimates(result: Result) -> bool:

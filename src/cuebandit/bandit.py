@@ -13,11 +13,10 @@ from cuebandit.inference.common import Progress, quiet
 from cuebandit.models.bandit import PAPER_MODELS
 from cuebandit.models.bandit.cohort import optimal_rows
 from cuebandit.models.bandit.design import Design
-from cuebandit.models.bandit.graphs import per_trial_model
+from cuebandit.models.bandit.graphs import per_trial_model, population_of
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.selection import Models, Priors, applicable, choose_models
 from cuebandit.models.bandit.task import tasks
-from cuebandit.models.pooling import Population
 
 
 def fit_human(
@@ -39,8 +38,9 @@ def fit_human(
     for the six of Lee et al. (2011). `priors` maps `model.parameter` to a distribution, or to a
     number that holds it. `untried` holds the success rate that the greedy models give an untried
     arm, which is otherwise inferred. `loo` is on by default when a model outside the paper's six
-    is fitted. `hierarchical` pools across people; a `predictor` column implies it. `reading` is as
-    for `bandit_data`.
+    is fitted. `hierarchical` pools across people. A `formula`, such as
+    `"gain_rate ~ group * visit + age"`, or a `predictor` column implies it. Those and the rest of
+    `reading` are as for `bandit_data`.
 
     >>> fit_human("lee2011", models="paper").participants
     """
@@ -48,7 +48,7 @@ def fit_human(
     if loo is None:
         loo = any(model.name not in PAPER_MODELS for model in chosen)
     read = bandit_data(data, seed=seed, **reading)
-    settings = Settings(method, seed, untried, loo, hierarchical or not read.traits.empty)
+    settings = Settings(method, seed, untried, loo, hierarchical or bool(read.regression.formulas))
     return Analysis(**vars(analyse_people(read, chosen, settings, progress)))
 
 
@@ -87,7 +87,6 @@ def pymc_model(
     chosen, _ = applicable(choose_models(model, priors, untried), tasks(read))
     if len(chosen) > 1:
         raise InputError(f"{model!r} names {len(chosen)} models. Name one.")
-    population = (
-        Population(read.cells, read.traits) if hierarchical or not read.traits.empty else None
-    )
+    pooled = hierarchical or read.regression.formulas
+    population = population_of(chosen[0], read) if pooled else None
     return per_trial_model(chosen[0], read, untried, population)

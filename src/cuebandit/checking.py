@@ -12,6 +12,7 @@ from cuebandit.datasets import bandit, cue_search
 from cuebandit.datasets.columns import Layout
 from cuebandit.datasets.errors import InputError, printable
 from cuebandit.datasets.files import Sheet, load_files, read_sheets
+from cuebandit.datasets.regression import Regression
 from cuebandit.datasets.table import Input, as_paths
 
 CUE_ROLES = ("cue", "position", "value_a", "value_b")
@@ -31,7 +32,7 @@ def check(data: Input, **reading: Any) -> Reading:
     """Raises InputError, whose `problems` lists everything that needs mending."""
     if not _is_cue_search(data, reading.get("columns", {})):
         return _bandit(bandit_data(data, **reading))
-    if unused := set(reading) - {"columns", "by", "predictor", "seed"}:
+    if unused := set(reading) - {"columns", "by", "predictor", "formula", "seed"}:
         raise InputError(f"The option {min(unused)!r} is for bandit data. Drop it.")
     return _cue_search(cue_data(data, **reading))
 
@@ -60,7 +61,20 @@ def _people(kind: str, data: bandit.BanditData | cue_search.CueData) -> list[str
         f"Read as {simulated}{kind} data.",
         f"Participants ({len(ids):,}): {listed}",
         *data.source.notes,
+        *_regression(data.regression),
     ]
+
+
+def _regression(regression: Regression) -> Iterator[str]:
+    for name in (*regression.factors, *regression.slopes):
+        column = regression.frame[name]
+        within = column.groupby(regression.participant).nunique().max() > 1
+        if name in regression.slopes:
+            kind = f"a number, from {column.min():g} to {column.max():g}"
+        else:
+            people = pd.Series(regression.participant).groupby(column).nunique()
+            kind = ", ".join(f"{level} ({count:,} people)" for level, count in people.items())
+        yield f"{name}, {'within' if within else 'between'} people: {kind}."
 
 
 def _bandit(data: bandit.BanditData) -> Reading:

@@ -25,7 +25,7 @@ def bandit_data(
 ) -> BanditData:
     """Validated bandit data; with no `data`, the built-in simulated cohort.
 
-    `reading` is any of `columns`, `horizon`, `arms`, `environments`, `by`, `predictor`,
+    `reading` is any of `columns`, `horizon`, `arms`, `environments`, `by`, `formula`, `predictor`,
     `renumber`, `scored`, `rewards`, `rates` and `files`.
     """
     return _load("bandit", BanditData, read_bandit, data, seed, reading)
@@ -34,7 +34,7 @@ def bandit_data(
 def cue_data(data: Input | CueData | None = None, *, seed: int = 0, **reading: Any) -> CueData:
     """Validated cue-search data; with no `data`, the built-in simulated cohort.
 
-    `reading` is any of `columns`, `by` and `predictor`.
+    `reading` is any of `columns`, `by`, `formula` and `predictor`.
     """
     return _load("cue-search", CueData, read_cue_search, data, seed, reading)
 

@@ -13,6 +13,7 @@ from cuebandit.datasets.errors import InputError, require_between, require_one_o
 from cuebandit.inference.bandit.settings import AUTO, Settings
 from cuebandit.inference.common import Progress, generator, quiet
 from cuebandit.inference.recovery.analysis import analyse
+from cuebandit.inference.recovery.power import analyse_power
 from cuebandit.models.bandit.cohort import optimal_rows, simulate_players
 from cuebandit.models.bandit.design import Design
 from cuebandit.models.bandit.heuristic import Heuristic
@@ -92,6 +93,8 @@ def recover(
     *,
     models: Models = None,
     players: str = "typical",
+    effect: Mapping[str, float] | None = None,
+    studies: int = 40,
     method: str = AUTO,
     seed: int = 0,
     untried: float | None = None,
@@ -107,6 +110,9 @@ def recover(
     `prior`, which also tests calibration. Tasks run on `workers` local processes (−1: every core)
     or on the Dask cluster at `scheduler`. Finished ones are kept in the folder `keep`, and reused.
 
+    With an `effect`, such as `{"gain_rate": 0.15}`, it instead gives the power of a pooled fit to
+    find that difference between two groups, from so many simulated `studies` of one model.
+
     >>> recover([Design(games=10), Design(games=50)], models="tau_switch,wsls").recovery
     """
     designs = [designs] if isinstance(designs, Design) else designs
@@ -118,6 +124,12 @@ def recover(
         return model if players == "prior" else typical_player(model, task.rewards, priors or ())
 
     settings, folder = Settings(method, seed, untried), Path(keep) if keep else None
-    return Analysis(
-        **vars(analyse(designs, chosen, drawn, settings, folder, scheduler, workers, progress))
-    )
+    running = (settings, folder, scheduler, workers, progress)
+    if not effect:
+        return Analysis(**vars(analyse(designs, chosen, drawn, *running)))
+    if len(chosen) > 1:
+        raise InputError("An effect is on one model's parameter. Name that model with --models.")
+    needed = [task for design in designs for _, task in design.tasks(untried)]
+    (model,), _ = applicable(chosen, needed)
+    found = analyse_power(designs, drawn(model, needed[0]), model, effect, studies, *running)
+    return Analysis(**vars(found))

@@ -35,12 +35,13 @@ def cue_search(
 
     `measures` is names, functions of (v, d) or `.py` files. `penalty` is the cost of a pair that
     only one order ties. `fit` adds the learner with parameters; `off` names those to switch off,
-    or maps them to values. `off` or a `predictor` implies `fit`. `reading` is as for `cue_data`.
+    or maps them to values. `off`, a `formula` or a `predictor` implies `fit`. `reading` is as for
+    `cue_data`.
 
     >>> cue_search("walsh2016").group
     """
     chosen, read = choose_measures(measures), cue_data(data, seed=seed, **reading)
-    fit = fit or bool(off) or not read.traits.empty
+    fit = fit or bool(off) or bool(read.regression.formulas)
     settings = Settings(samples, seed, penalty, fit, held_values(off))
     return Analysis(**vars(analyse(read, chosen, settings, progress)))
 

@@ -1,7 +1,6 @@
 """The command line. Commands import what they need when run, so that --help is instant."""
 
 import gc
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -40,6 +39,7 @@ def fit_human(
     hierarchical: Annotated[
         bool, typer.Option("--hierarchical", help="Pool across people, and contrast conditions.")
     ] = False,
+    formula: o.Formula = None,
     predictor: o.Predictor = None,
     environment: o.Environments = None,
     columns: o.Columns = None,
@@ -58,7 +58,18 @@ def fit_human(
     from cuebandit.data import bandit_data
 
     reading = o.reading(
-        columns, by, horizon, arms, environment, predictor, renumber, scored, rewards, rates, files
+        columns,
+        by,
+        horizon,
+        arms,
+        environment,
+        predictor,
+        renumber,
+        scored,
+        rewards,
+        rates,
+        files,
+        formula,
     )
     read = bandit_data(o.data(data), seed=seed, **reading)
     run(
@@ -130,6 +141,7 @@ def cue_search(
     off: Annotated[
         str | None, typer.Option(help="Parameters to switch off, or hold: decay,bias=1.")
     ] = None,
+    formula: o.Formula = None,
     predictor: o.Predictor = None,
     columns: o.Columns = None,
     by: o.By = None,
@@ -139,7 +151,9 @@ def cue_search(
     from cuebandit.cli.running import default_folder, run
     from cuebandit.data import cue_data
 
-    read = cue_data(o.data(data), seed=seed, **o.reading(columns, by, predictor=predictor))
+    read = cue_data(
+        o.data(data), seed=seed, **o.reading(columns, by, predictor=predictor, formula=formula)
+    )
     run(
         lambda progress: search.cue_search(
             read,
@@ -159,6 +173,7 @@ def cue_search(
 @command
 def check(
     data: Annotated[list[str], typer.Argument(help="Files, a folder or a public set.")],
+    formula: o.Formula = None,
     predictor: o.Predictor = None,
     environment: o.Environments = None,
     columns: o.Columns = None,
@@ -175,7 +190,18 @@ def check(
     from cuebandit import checking
 
     reading = o.reading(
-        columns, by, horizon, arms, environment, predictor, renumber, scored, rewards, rates, files
+        columns,
+        by,
+        horizon,
+        arms,
+        environment,
+        predictor,
+        renumber,
+        scored,
+        rewards,
+        rates,
+        files,
+        formula,
     )
     try:
         print(checking.check(o.data(data) or [], **reading))
@@ -198,9 +224,6 @@ command(planning.recover)
 
 def main() -> None:
     gc.set_threshold(100_000)  # the libraries make millions of objects, and little garbage
-    # Our own threads keep the cores busy, and JAX's would only spin beside them.
-    os.environ.setdefault("PJRT_NPROC", "1")
-    os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "false")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()

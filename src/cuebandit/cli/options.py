@@ -33,7 +33,11 @@ Environments = Annotated[
     list[str] | None, Option(help="An environment's Beta distribution of reward rates: hard=1,3.")
 ]
 Predictor = Annotated[
-    str | None, Option(help="A column with each person's group or number, for a pooled fit.")
+    list[str] | None, Option(help="A column with each person's group or number, for a pooled fit.")
+]
+Formula = Annotated[
+    list[str] | None,
+    Option(help="A regression in a pooled fit: 'gain_rate ~ group * visit + age'."),
 ]
 Horizons = Annotated[str, Option(help="Trials per game, with commas between.")]
 ArmCount = Annotated[int, Option(help="The number of arms.")]
@@ -104,6 +108,12 @@ def numbers[T](option: str, text: str, kind: type[T]) -> list[T]:
         raise InputError(f"{option} {text}: give {whole}numbers, with commas between.") from None
 
 
+def assigned(option: str, text: str | None, example: str) -> dict[str, float]:
+    """From `a=1,b=2`."""
+    given = pairs(option, items(text), example)
+    return {name: numbers(option, x or "nan", float)[0] for name, x in given.items()}
+
+
 def settings(option: str, text: str | None) -> dict[str, float | None]:
     """From `a=1,b`: a value for each name that has one."""
     given = (item.partition("=") for item in items(text))
@@ -122,12 +132,13 @@ def reading(
     horizon: str | None = None,
     arms: str | None = None,
     environment: list[str] | None = None,
-    predictor: str | None = None,
+    predictor: list[str] | None = None,
     renumber: bool = False,
     scored: list[str] | None = None,
     rewards: str | None = None,
     rates: str | None = None,
     files: str | None = None,
+    formula: list[str] | None = None,
 ) -> dict[str, Any]:
     roles = [role for text in columns or () for role in items(text)]
     given = {
@@ -137,6 +148,7 @@ def reading(
         "arms": items(arms),
         "environments": environments(environment),
         "predictor": predictor,
+        "formula": formula,
         "renumber": renumber,
         "scored": scored,
         "rewards": rewards,

@@ -109,8 +109,7 @@ def simulate(
     design |= {name: size for name, size in sizes.items() if size is not None}
     if cues:
         design["environments"] = {f"{count}-cue": count for count in o.numbers("--cues", cues, int)}
-    given = o.pairs("--parameters", o.items(parameters), "tau=5,gamma=0.9")
-    values = {name: o.numbers("--parameters", x or "nan", float)[0] for name, x in given.items()}
+    values = o.assigned("--parameters", parameters, "tau=5,gamma=0.9")
     recipe = (model, values, design | {"like": like}, seed, untried, prior)
     name = re.sub(r"\.py$", "", Path(model).name)
     out = out or default_folder(Source.of_simulation(name, *recipe)).with_suffix(".csv")
@@ -158,7 +157,13 @@ def recover(
     games: Annotated[
         str | None, Option(help=f"{GAMES} Several make several designs.", **PANEL)
     ] = None,
-    people: Annotated[int, Option(help="Simulated people per model and design.")] = 100,
+    people: Annotated[
+        str, Option(help="Simulated people per model. With --effect, sizes of study: 20,40,80.")
+    ] = "100",
+    effect: Annotated[
+        str | None, Option(help="Find the power for this group difference: gain_rate=0.15.")
+    ] = None,
+    studies: Annotated[int, Option(help="With --effect, simulated studies per design.")] = 40,
     environment: o.Environments = None,
     horizons: Horizons = None,
     arms: Arms = None,
@@ -183,7 +188,7 @@ def recover(
     prior: o.Priors = None,
     scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
 ) -> None:
-    """Size a bandit study: recovery, coverage, calibration and confusion, by simulation."""
+    """Size a bandit study: recovery, calibration and confusion, or power, by simulation."""
     from cuebandit import planning
     from cuebandit.cli.running import default_folder, run
     from cuebandit.models.bandit.design import Design
@@ -198,14 +203,20 @@ def recover(
         offered=offered,
     )
     counts: list[Any] = o.numbers("--games", games, int) if games else [None]
-    designs = [Design(games=count, people=people, **shared) for count in counts]
+    sizes, effects = o.numbers("--people", people, int), o.assigned("--effect", effect, "tau=2")
+    if len(sizes) != 1 and not (sizes and effects):
+        raise InputError("Give one number of --people, or several with an --effect.")
+    designs = [Design(games=count, people=size, **shared) for count in counts for size in sizes]
     recipe = ([design.recipe for design in designs], models, players, method, seed, untried, prior)
-    folder = out or default_folder(Source.of_simulation("recovery", *recipe))
+    name = ("power", effects, studies) if effects else ("recovery",)
+    folder = out or default_folder(Source.of_simulation(*name, *recipe))
     run(
         lambda progress: planning.recover(
             designs,
             models=models,
             players=players,
+            effect=effects,
+            studies=studies,
             method=method,
             seed=seed,
             untried=untried,

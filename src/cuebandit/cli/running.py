@@ -1,7 +1,9 @@
 """What every analysing command does around its analysis: folder, progress, saving, summary."""
 
+import math
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +18,8 @@ from cuebandit.inference.common import Progress
 from cuebandit.inference.folder import check_writable
 from cuebandit.reports import terminal
 
+LOG_SECONDS = 5
+
 
 def default_folder(source: Source) -> Path:
     """Named for the input. The checksum keeps apart two files with one name."""
@@ -27,16 +31,32 @@ def default_folder(source: Source) -> Path:
     return Path("results", f"{name}-{source.checksum[:8]}")
 
 
+def log_lines() -> Progress:
+    """For a log: a line when a stage starts and ends, and now and then between."""
+    last: dict[str, tuple[float, float]] = {}
+
+    def progress(stage: str, done: float) -> None:
+        when, before = last.get(stage, (-math.inf, 0))
+        if before < 1 and (done == 1 or time.monotonic() - when >= LOG_SECONDS):
+            print(f"{time.strftime('%H:%M:%S')} {stage}: {done:.0%}", file=sys.stderr, flush=True)
+            last[stage] = time.monotonic(), done
+
+    return progress
+
+
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     console = Console(stderr=True)
+    if not console.is_terminal:
+        yield log_lines()
+        return
     columns = (
         TextColumn("{task.description}"),
         BarColumn(),
         TaskProgressColumn(),
         TimeElapsedColumn(),
     )
-    with Bar(*columns, console=console, transient=console.is_terminal) as bar:
+    with Bar(*columns, console=console, transient=True) as bar:
         tasks = {}
 
         def progress(stage: str, done: float) -> None:

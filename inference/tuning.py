@@ -1,0 +1,43 @@
+"""What the fast sampler learns from its early draws: a guide, and a scale for the population."""
+
+import numpy as np
+
+from cuebandit.inference.guide import Guide
+
+
+def fitted_guide(free: np.ndarray, gradient: np.ndarray) -> Guide:
+    """By regressing the log likelihood's gradient on draws (draw, parameter, cell)."""
+    x, y = ((own - own.mean(axis=0)).T for own in (free, np.nan_to_num(gradient)))
+    unit = np.linalg.norm(x, axis=-1, keepdims=True) + 1e-9
+    x, y = x / unit, y * unit
+    ridged = x @ x.swapaxes(1, 2) + 1e-3 * np.eye(x.shape[1])
+    curve = -np.linalg.solve(ridged, x @ y.swapaxes(1, 2))
+    sizes, axes = np.linalg.eigh((curve + curve.swapaxes(1, 2)) / 2)
+    bowl = (axes * sizes.clip(0)[:, None]) @ axes.swapaxes(1, 2)
+    precision = (bowl / (unit * unit.swapaxes(1, 2))).T
+    slope = (precision * free.mean(axis=0)).sum(axis=1) + np.nan_to_num(gradient).mean(axis=0)
+    return Guide(precision, slope)
+
+
+def fitted_scale(draws: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    """The root of a covariance midway between that of the draws (chain, draw, node) and the one
+    that their gradients imply, as in nutpie. Few draws are trusted only for the diagonal."""
+    x, y = (
+        np.vstack(list(own - own.mean(axis=1, keepdims=True)))
+        for own in (draws, np.nan_to_num(gradients))
+    )
+    unit = np.sqrt((x.std(axis=0) + 1e-6) / (y.std(axis=0) + 1e-6))
+    trust = len(x) / (len(x) + 4 * len(unit))
+
+    def shrunk(own: np.ndarray) -> np.ndarray:
+        covariance = own.T @ own / len(own)
+        return trust * covariance + (1 - trust) * np.diag(np.diag(covariance) + 1e-9)
+
+    root, inverse = (_power(shrunk(y * unit), exponent) for exponent in (0.5, -0.5))
+    midway = inverse @ _power(root @ shrunk(x / unit) @ root, 0.5) @ inverse
+    return unit[:, None] * _power(midway, 0.5)
+
+
+def _power(matrix: np.ndarray, exponent: float) -> np.ndarray:
+    sizes, axes = np.linalg.eigh(matrix)
+    return (axes * sizes.clip(1e-20) ** exponent) @ axes.T
