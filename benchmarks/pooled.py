@@ -99,7 +99,7 @@ def hard(folder: Path) -> None:
 
 
 def calibration(folder: Path) -> None:
-    """Studies of 16 people × 2 visits × 40 trials, with all of the population drawn from its prior."""
+    """Studies of 16 people × 2 visits × 40 trials, whose population is drawn from its prior."""
     rng, people, ranks, covered, sampler, sound = np.random.default_rng(0), 16, [], [], None, 0
     group, z = np.arange(people) % 2, rng.normal(size=(20_000, 1))
     signs = np.array([[(g, v, g * v) for v in (-1, 1)] for g in (-1, 1)]) / np.sqrt([2, 2, 4])

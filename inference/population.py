@@ -123,7 +123,7 @@ class Pooled:
         horizons = population.frame[["horizon"]]
         example = horizons.drop_duplicates().index[place(horizons, at[["horizon"]])]
         baseline = population.regression.baseline(population.terms(name), at)
-        odds = np.exp(self.draws[f"{name}_odds"][:, baseline])
+        odds = np.exp(self.draws[f"{name}_odds"][:, baseline])[population.ordinal[name].kind]
         odds *= population.ordinal[name].allowed[:, example, None]
         return odds / odds.sum(axis=0)
 

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.logprob.transforms import Transform
 
 from cuebandit.datasets.errors import InputError
 from cuebandit.datasets.formulas import Term
 from cuebandit.datasets.regression import Regression, place
 from cuebandit.models.priors import Continuous
 from cuebandit.models.symbolic import Tensor
+from cuebandit.models.transforms import Folded, Nested
 
 SCALE = 1.0  # of effects and spreads, in logits
 LEVEL_SCALE = 2.5  # wider, since a population may crowd onto a few levels
@@ -32,6 +32,7 @@ FREE, CENTRE, ROOT, Z = "free", "centre", "root", "z"
 class Ordinal:
     levels: np.ndarray
     allowed: np.ndarray  # (level, cell): a cell's horizon may rule some out
+    kind: np.ndarray  # of each level. Neighbours that predict alike are one kind, and share odds
 
 
 @dataclass(frozen=True)
@@ -131,10 +132,11 @@ class Population:
         return centre
 
     def _shares(self, name: str) -> Tensor:
-        allowed = self.ordinal[name].allowed
+        allowed, kind = self.ordinal[name].allowed, self.ordinal[name].kind
         baseline = self.regression.baseline(self.terms(name), self.frame)
-        shape = (len(allowed), int(baseline.max()) + 1)
-        odds = allowed * pt.exp(pm.Normal(f"{name}_odds", 0, LEVEL_SCALE, shape=shape))[:, baseline]
+        shape = (int(kind.max()) + 1, int(baseline.max()) + 1)
+        logs = pm.Normal(f"{name}_odds", 0, LEVEL_SCALE, shape=shape, default_transform=Nested())
+        odds = allowed * pt.exp(logs)[kind][:, baseline]
         return odds / odds.sum(axis=0)
 
     def _root(self) -> Tensor:
@@ -173,22 +175,6 @@ def _correlation_root(name: str, shapes: np.ndarray, count: int) -> Tensor:
     partial = drawn[:, index] * np.tri(size, k=-1)
     left = (pt.log1p(-(partial**2))[..., None] * np.tri(size, k=-1).T).sum(axis=-2)
     return (partial + np.eye(size)) * pt.exp(left / 2)
-
-
-class Folded(Transform):
-    """Lets a sampler's spread pass through 0 and out the other side. On the usual log scale,
-    samplers are slow near 0 and diverge in the upper tail."""
-
-    name, ndim_supp = "folded", 0
-
-    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return value
-
-    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return abs(value)
-
-    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return pt.zeros_like(value)
 
 
 def shifted(share: Tensor, odds_ratio: Tensor) -> Tensor:

@@ -13,10 +13,11 @@ import pytensor.tensor as pt
 from cuebandit.datasets.bandit import BanditData
 from cuebandit.models.bandit import likelihood
 from cuebandit.models.bandit.heuristic import Features, Heuristic
-from cuebandit.models.bandit.history import histories
+from cuebandit.models.bandit.history import histories, history_of
 from cuebandit.models.bandit.levels import IMPOSSIBLE, Axis
 from cuebandit.models.bandit.likelihood import COUNTS, LEVEL_PRIOR, STATE_PRIOR
-from cuebandit.models.bandit.terms import by_step, features_of
+from cuebandit.models.bandit.task import tasks
+from cuebandit.models.bandit.terms import arrange, by_step, features_of
 from cuebandit.models.pooling import Ordinal, Population
 from cuebandit.models.priors import level_node
 from cuebandit.models.symbolic import Tensor, Values
@@ -90,9 +91,23 @@ def population_of(model: Heuristic, data: BanditData) -> Population:
     horizon, ordinal = data.cells["horizon"].to_numpy(), {}
     for name, prior in model.discrete.items():
         if not prior.per_trial:
-            logs = [Axis({name: prior}, own, horizon.max()).log_prior for own in horizon]
-            ordinal[name] = Ordinal(prior.levels(horizon.max()), np.transpose(logs) > IMPOSSIBLE)
+            logs = {x: Axis({name: prior}, x, horizon.max()).log_prior for x in np.unique(horizon)}
+            allowed = np.transpose([logs[own] for own in horizon]) > IMPOSSIBLE
+            ordinal[name] = Ordinal(prior.levels(horizon.max()), allowed, _kinds(model, name, data))
     return Population(model.name, data.regression, model.continuous, ordinal)
+
+
+def _kinds(model: Heuristic, name: str, data: BanditData) -> np.ndarray:
+    """Numbers a parameter's levels, with one number for neighbours that no trial can tell apart."""
+    needed, longest = tasks(data), int(data.cells["horizon"].max())
+    distinct, differs = list(dict.fromkeys(needed)), np.zeros(1, bool)
+    of_row = np.array([distinct.index(task) for task in needed])[data.trials["cell"].values]
+    for index, task in enumerate(distinct):
+        terms = arrange(model, history_of(data, task, np.flatnonzero(of_row == index)), longest)
+        axis = list(terms.levels.priors).index(name)
+        by_level = np.moveaxis(terms.term_of_pattern.reshape(*terms.levels.shape, -1), axis, 0)
+        differs = differs | np.diff(by_level.reshape(len(by_level), -1), axis=0).any(axis=1)
+    return np.r_[0, differs.cumsum()][: len(by_level)]
 
 
 def collapsed_model(model: Heuristic, packed: Values, shape: Any) -> pm.Model:

@@ -96,7 +96,7 @@ def _population(result: Result) -> Iterator[Block]:
                 + (f"-{parameter}" if parameter != view.parameters(result, name)[0] else ""),
                 f"Population distribution of {parameter} in {view.label(result, name)}",
                 "The share of people at each value, with 95% intervals. Values that predict the "
-                "same choices, such as a τ of 1, 2 and 3, can't be told apart.",
+                "same choices, such as a τ of 1, 2 and 3, can't be told apart, and share equally.",
                 partial(figures.population_levels, result, rows),
             )
 
