@@ -1,7 +1,7 @@
 """Validated bandit data."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -14,7 +14,7 @@ from cuebandit.datasets.arms import read_choices
 from cuebandit.datasets.columns import Layout
 from cuebandit.datasets.covariates import read_covariates
 from cuebandit.datasets.errors import InputError, require_one_of
-from cuebandit.datasets.formulas import Texts, read_formulas, variables
+from cuebandit.datasets.formulas import GAME, Formula, Texts, read_formulas, variables
 from cuebandit.datasets.games import UNKNOWN, read_games
 from cuebandit.datasets.limits import MAX_CELL_TRIALS, MAX_CELLS
 from cuebandit.datasets.rates import RATE_KINDS, seem_to_change
@@ -53,6 +53,7 @@ class BanditData:
     arms: list[str]
     environments: dict[str, BetaShape]
     regression: Regression
+    game_regression: Regression | None  # with a row per game, if a formula names its number
     source: Source
     rewards: Rewards
     known_horizon: bool  # if not, every cell's horizon is the longest game of all
@@ -83,6 +84,17 @@ class BanditData:
 
     def cell_rows(self) -> Iterator[slice]:
         return (slice(start, stop) for start, stop in pairwise(self.cell_edges))
+
+    def by_game(self) -> "BanditData":
+        """With each game as a cell of its own."""
+        assert self.game_regression
+        cell = self.trials["cell"].values[design.starts(self.game_of_row)]
+        return replace(
+            self,
+            trials=self.trials.assign(cell=("row", self.game_of_row)),
+            cells=self.cells.iloc[cell].reset_index(drop=True),
+            regression=self.game_regression,
+        )
 
     def sizes(self) -> pd.DataFrame:
         """Games, scored trials, any forced ones, and missed trials in each cell."""
@@ -131,8 +143,8 @@ def read_bandit(
 ) -> BanditData:
     """Read a row per trial from a data frame, a file, several files or a folder."""
     by = [by] if isinstance(by, str) else list(by)
-    formulas = read_formulas(formula, predictor, [*CONDITIONS, *by])
-    described = [name for name in variables(formulas) if name not in CONDITIONS]
+    formulas = read_formulas(formula, predictor, [*CONDITIONS, GAME, *by])
+    described = [name for name in variables(formulas) if name not in (*CONDITIONS, GAME)]
     _require_unused(by, REQUIRED + OPTIONAL + RESULT_COLUMNS, "--by")
     _require_unused(described, REQUIRED + OPTIONAL, "The term")
     require_one_of("--rewards", rewards or "points", REWARD_KINDS)
@@ -199,7 +211,7 @@ def read_bandit(
     first = order[design.starts(cell)]
     cells = labels.iloc[first].astype(dict.fromkeys([*keys, *own], str))
     _require_fittable(table.name, cells, game)
-    regression = Regression.of(cells, formulas, {n: x[first] for n, x in covariates.items()})
+    by_cell = {name: x[first] for name, x in covariates.items()}
     net = paid[order].astype(float)
     fixed = rates == "fixed" if rates else not seem_to_change(net, game, trials["choice"])
     if not fixed and not rates:
@@ -225,13 +237,33 @@ def read_bandit(
         cells.reset_index(drop=True),
         list(choice.categories),
         known_environments(list(keys["environment"].categories), environments or {}),
-        regression,
+        Regression.of(cells, formulas, by_cell),
+        _over_games(cells, formulas, by_cell, cell[design.starts(game)]),
         table.source(**given, by=list(own), renumber=renumber),
         Rewards() if binary else Rewards.of_points(net, game, trials["choice"]),
         known_horizon,
         fixed,
         inputs.every_row(rows.set_axis(read), whole, list(own)),
     )
+
+
+def _over_games(
+    cells: pd.DataFrame,
+    formulas: Sequence[Formula],
+    columns: Mapping[str, np.ndarray],
+    cell: np.ndarray,
+) -> Regression | None:
+    """`cell` is each game's."""
+    if GAME not in variables(formulas):
+        return None
+    if len(cell) > MAX_CELLS:
+        raise InputError(
+            f"The term game: {len(cell):,} games is past the limit of {MAX_CELLS:,}. Add a column "
+            "that divides them into a few stages, and name that."
+        )
+    number = 1 + np.arange(len(cell)) - np.searchsorted(cell, cell)
+    by_game = {name: x[cell] for name, x in columns.items()} | {GAME: number}
+    return Regression.of(cells.iloc[cell], formulas, by_game)
 
 
 def _require_unused(names: Iterable[str], taken: Sequence[str], option: str) -> None:

@@ -12,6 +12,7 @@ from cuebandit.datasets.errors import InputError
 type Term = tuple[str, ...]  # the columns that interact in it
 type Texts = str | Sequence[str] | None
 
+GAME = "game"  # in a formula, a game's number within its cell
 EXAMPLE = "'gain_rate ~ group * visit + age'"
 MAX_VARIABLES = 10  # in one formula: their full interaction has 1,023 terms
 QUOTED = re.compile(r"`[^`]*`")

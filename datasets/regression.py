@@ -1,7 +1,7 @@
 """The design of a regression over cells: each term's columns, and whether it can be estimated."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from cuebandit.datasets import values
 from cuebandit.datasets.errors import InputError, require_one_of
-from cuebandit.datasets.formulas import Formula, Term, terms_of, variables
+from cuebandit.datasets.formulas import GAME, Formula, Term, terms_of, variables
 from cuebandit.datasets.limits import MAX_GROUPS
 
 
@@ -32,11 +32,15 @@ class Regression:
     ) -> "Regression":
         """`cells` is the participant and the conditions. `columns` have a value per cell."""
         frame = cells.drop(columns="participant").reset_index(drop=True)
+        if GAME not in (columns or ()):  # its terms belong to a regression over games
+            formulas = [
+                replace(x, terms=tuple(t for t in terms_of([x]) if GAME not in t)) for x in formulas
+            ]
         conditions, factors = list(frame), {name for own in formulas for name in own.factors}
         for name in variables(formulas):
             require_one_of("column in a formula", name, dict.fromkeys([*frame, *(columns or ())]))
             given = pd.Series({**cells, **(columns or {})}[name]).reset_index(drop=True)
-            frame[name] = _typed(given, name in factors)
+            frame[name] = given.astype(float) if name == GAME else _typed(given, name in factors)
         found = cls(cells["participant"].to_numpy(object), conditions, frame, formulas)
         general = [own for own in formulas if not own.targets]
         found._require_estimable(terms_of(general))

@@ -44,7 +44,8 @@ def effects(
     """Rows for one parameter, averaged over the typical rows that it `applies` to. Within an
     interaction, each simpler term is also given at each value of the column that it lacks."""
     regression, terms = pooled.population.regression, pooled.population.terms(name)
-    rows, shares = (x[applies] for x in typical_rows(regression))
+    rows, shares = typical_rows(regression)
+    rows, shares = rows[applies], shares[applies]
     known: dict[tuple, tuple[np.ndarray, np.ndarray]] = {}
 
     def at(values: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:

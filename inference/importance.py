@@ -56,7 +56,7 @@ def sample(
     """For one cell. `guide` is draws from a sampler (parameter, draw), to start from instead.
     `scale` multiplies the effort, and the effective sample size."""
     start = Mixture(np.ones(1), centre.T, np.diag(spread[:, 0])[None])
-    mixture = start if guide is None else _fitted(guide, np.ones(guide.shape[1]), start, rng)
+    mixture = start if guide is None else fitted_mixture(guide, np.ones(guide.shape[1]), start, rng)
     rounds: list[tuple[np.ndarray, np.ndarray]] = []
     fixed_since = 0
     for done in range(1, MAX_ROUNDS + 1):
@@ -83,10 +83,10 @@ def _adapted(
     points, logs = map(np.hstack, zip(*rounds[-8:], strict=True))
     order = np.argsort(-logs)
     weights = np.exp(np.minimum(logs[order] - logs[order[16 + 5 * len(points)]], 0))
-    return _fitted(points[:, order[weights > 0.003]], weights[weights > 0.003], start, rng)
+    return fitted_mixture(points[:, order[weights > 0.003]], weights[weights > 0.003], start, rng)
 
 
-def _fitted(
+def fitted_mixture(
     points: np.ndarray, weights: np.ndarray, start: Mixture, rng: np.random.Generator
 ) -> Mixture:
     """By expectation–maximisation, each component shrunk a little towards the whole."""

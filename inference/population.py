@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cuebandit.datasets.formulas import GAME
 from cuebandit.datasets.regression import place
 from cuebandit.inference.common import new_seed
 from cuebandit.inference.parallel import in_threads
@@ -57,6 +58,8 @@ class Pooled:
     def checks(self) -> dict[str, dict[str, np.ndarray]]:
         """R-hat and ESS of every cell's parameters, and of the population's."""
         found = {n: x for n, x in self.trace.draws.items() if n not in (Z, ROOT, BY_PERSON)}
+        if GAME in self.population.frame:  # each cell's first game stands for the rest
+            found[FREE] = found[FREE][..., self.population.frame[GAME] == 1]
         for name in self.population.ordinal:  # the odds matter only as shares
             odds = np.exp(found[f"{name}_odds"])
             found[f"{name}_odds"] = odds / odds.sum(axis=2, keepdims=True)
@@ -90,10 +93,10 @@ class Pooled:
         priors = enumerate(self.population.priors.items())
         return {name: prior.from_free(self.draws[FREE][i, cells]) for i, (name, prior) in priors}
 
-    def level_probability(self, name: str, cells: np.ndarray) -> np.ndarray:
-        """(level, cell, draw), before the cells' own choices are seen."""
-        shift = self.draws[FREE][self.population.names.index(name), cells]
-        return shifted(self._shares(name, self.population.frame.iloc[cells]), np.exp(-shift))
+    def level_probability(self, name: str, cells: np.ndarray, step: int = 1) -> np.ndarray:
+        """(level, cell, draw) at every `step`th draw, before the cells' own choices are seen."""
+        shift = self.draws[FREE][self.population.names.index(name), cells, ::step]
+        return shifted(self._shares(name, self.population.frame.iloc[cells], step), np.exp(-shift))
 
     def covariance(self, first: str, second: str) -> np.ndarray:
         """(shift, shift, draw): between a person's shifts in two parameters."""
@@ -118,23 +121,25 @@ class Pooled:
         shares = self._shares(name, at)
         return self._over_people(name, at, numbers, lambda x: shifted(shares, np.exp(-x)))
 
-    def _shares(self, name: str, at: pd.DataFrame) -> np.ndarray:
+    def _shares(self, name: str, at: pd.DataFrame, step: int = 1) -> np.ndarray:
         population = self.population
         horizons = population.frame[["horizon"]]
         example = horizons.drop_duplicates().index[place(horizons, at[["horizon"]])]
         baseline = population.regression.baseline(population.terms(name), at)
-        odds = np.exp(self.draws[f"{name}_odds"][:, baseline])[population.ordinal[name].kind]
+        odds = np.exp(self.draws[f"{name}_odds"][:, baseline, ::step])[
+            population.ordinal[name].kind
+        ]
         odds *= population.ordinal[name].allowed[:, example, None]
         return odds / odds.sum(axis=0)
 
     def _over_people(
         self, name: str, at: pd.DataFrame, numbers: Numbers | None, value: Callable
     ) -> np.ndarray:
-        population, centre = self.population, 0
+        population, centre, moved = self.population, 0, at.assign(**numbers or {})
         if terms := population.terms(name):
-            columns = population.regression.columns(terms, at.assign(**numbers or {}))
+            columns = population.regression.columns(terms, moved)
             centre = columns @ self.draws[f"{name}_effects"]
-        loadings = population.loadings(at)
+        loadings = population.loadings(at.assign(**moved.filter([GAME])))
         spread = np.sqrt(
             np.einsum("ra,abd,rb->rd", loadings, self.covariance(name, name), loadings)
         )

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cuebandit.datasets.formulas import GAME
 from cuebandit.datasets.regression import place
 from cuebandit.datasets.source import cell_labels
 from cuebandit.inference.common import CHAINS, summarise_draws
 from cuebandit.inference.effects import difference, effects, typical_rows
 from cuebandit.inference.population import Pooled
 
+CURVE_POINTS = 8
 LOGISTIC_VARIANCE = np.pi**2 / 3  # of the latent number behind an ordered parameter's level
 
 type Rows = Iterator[dict[str, Any]]
@@ -53,6 +55,14 @@ def describe_population(
                 mean = summarise_draws(shares[own] @ by_row[own] / shares[own].sum())
                 named = {"parameter": name, "group": " / ".join(group)}
                 tables["group_means"] += [{**distinct.iloc[i], **named, **mean}] * (i in held)
+        if (GAME,) in population.terms(name):
+            last = regression.frame[GAME].groupby(of_cell).max()
+            for game in np.unique(np.linspace(1, last.max(), CURVE_POINTS).round()):
+                tables["practice"] += [
+                    {**distinct.iloc[i], "parameter": name, GAME: int(game), **summarise_draws(x)}
+                    for i, x in enumerate(weights @ pooled.mean(name, rows, {GAME: game}))
+                    if game <= last[i]
+                ]
         if name in population.ordinal:
             by_level = weights @ pooled.level_distribution(name, rows)
             tables["population_levels"] += [

@@ -15,7 +15,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from cuebandit.datasets.errors import InputError
-from cuebandit.datasets.formulas import Term
+from cuebandit.datasets.formulas import GAME, Term
 from cuebandit.datasets.regression import Regression, place
 from cuebandit.models.priors import Continuous
 from cuebandit.models.symbolic import Tensor
@@ -76,10 +76,17 @@ class Population:
         within = conditions.loc[:, conditions.groupby(self.person).nunique().max() > 1]
         return within.iloc[np.unique(place(within, within), return_index=True)[1]]
 
+    @cached_property
+    def practises(self) -> np.ndarray:
+        """Whether each parameter changes from game to game. Then cells are single games, and each
+        person has one more shift: their own slope."""
+        return np.array([(GAME,) in self.terms(name) for name in self.names])
+
     def loadings(self, at: pd.DataFrame) -> np.ndarray:
-        """(row, occasion): which of a person's shifts apply. If nobody had it, the first."""
+        """(row, shift): how much each applies. An occasion that nobody had counts as the first."""
         occasion = place(self.occasions, at[list(self.occasions)])
-        return np.eye(len(self.occasions))[occasion.clip(0)]
+        slope = self.regression.columns([(GAME,)] * bool(self.practises.any()), at)
+        return np.hstack([np.eye(len(self.occasions))[occasion.clip(0)], slope])
 
     def terms(self, name: str) -> list[Term]:
         return self.regression.terms(self.model, name)
@@ -142,15 +149,18 @@ class Population:
     def _root(self) -> Tensor:
         """A square root of the covariance of a person's shifts, (parameter × occasion) each way.
         This is Martínez-Beneito's (2013) generalised Kronecker product."""
-        count, occasions, parts = len(self.names), len(self.occasions), []
-        if self.priors:
-            scale = np.array([[self.scale(name)] * occasions for name in self.priors])
+        count, occasions, parts = len(self.names), self.loadings(self.frame[:1]).shape[1], []
+        # A cell draws its level anew, so unless it is a game, only a shared shift can be estimated.
+        varied = self.names if self.practises.any() else list(self.priors)
+        if varied:
+            scale = np.array([[self.scale(name)] * occasions for name in varied])
             spread = pm.HalfNormal("spread", scale, default_transform=Folded())
+            if self.practises.any():
+                spread *= (np.arange(occasions) < occasions - 1) | self.practises[:, None]
             uniform = np.ones(occasions)
             parts.append(spread[..., None] * _correlation_root("stability", uniform, len(scale)))
-        if self.ordinal:
-            # Each cell draws its level anew, so just a shift that cells share can be estimated.
-            shared = np.zeros((len(self.ordinal), occasions, occasions))
+        if len(varied) < count:
+            shared = np.zeros((count - len(varied), occasions, occasions))
             if self.people < len(self.person):
                 shared[..., 0] = 1
                 size = {"shape": (len(shared), 1, 1), "default_transform": Folded()}

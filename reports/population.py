@@ -172,6 +172,10 @@ def blocks(result: Result, labels: Labels) -> Iterator[Block]:
             caption = "Means over people, with 95% intervals."
             title = f"Parameters of {label}, by group and condition"
             yield Plot(f"means-{model}", title, caption, partial(population_figures.means, shown))
+        if len(rows := _rows(result, "practice", {model: label})):
+            draw = partial(population_figures.practice, rows.assign(condition=_conditions(rows)))
+            caption = "Means over people, with 95% intervals."
+            yield Plot(f"practice-{model}", f"Parameters of {label}, over games", caption, draw)
         for name, x, caption, limits in (
             ("effects", "Difference, with 95% interval", DIFFERENCE, None),
             ("reliability", "Correlation, with 95% interval", TRUE_VALUES, (-1, 1)),

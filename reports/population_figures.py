@@ -39,3 +39,17 @@ def differences(rows: pd.DataFrame, x: str, limits: tuple[float, float] | None =
         axis.set(title=name, xlim=limits)
     axes[-1].set_xlabel(x)
     return figure
+
+
+def practice(rows: pd.DataFrame) -> Figure:
+    """A panel per parameter, and a line per condition."""
+    panels = dict(list(rows.groupby("parameter", sort=False))[: style.MAX_PANELS])
+    figure, axes = style.panels(list(panels), "Game", "Population mean", 2.4)
+    for axis, own in zip(axes, panels.values(), strict=True):
+        lines = own.groupby("condition", sort=False)
+        for nudge, ((label, part), look) in enumerate(zip(lines, style.looks(), strict=False)):
+            x = part["game"] + (nudge - (len(lines) - 1) / 2) * own["game"].max() / 100
+            style.series(axis, x, part, "mean", label, look)
+        style.whole_ticks(axis)
+    style.legend(figure, 3)
+    return figure

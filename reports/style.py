@@ -23,6 +23,8 @@ REFERENCE = "#000000"  # published or true values
 BASELINE = "#666666"
 LEARNING = {"standard": "#56B4E9", "biased": "#AA4F86"}
 SERIES = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
+# Past Okabe and Ito's colours, some of Paul Tol's.
+CATEGORIES = (*SERIES[:6], "#332288", "#999933", "#882255", "#44AA99", "#F0E442", "#555555")
 SHADES = "Greys"
 
 WIDTH = 7.2  # inches: a journal's two columns

@@ -195,6 +195,16 @@ def optimal_lapse(past, trial, arms, epsilon):
     return noisy(share([value == max(values) for value in values]), epsilon)
 
 
+def best_arms(past, left, arms, a, b):
+    values = action_values(past, left, arms, Fraction(a), Fraction(b))
+    return share([value >= max(values) - 1e-10 for value in values])
+
+
+def assumed_environment(past, trial, arms, optimism, certainty, epsilon):
+    shape = optimism * certainty, (1 - optimism) * certainty
+    return noisy(best_arms(past, HORIZON - trial + 1, arms, *shape), epsilon)
+
+
 @cache
 def action_values(past, left, arms, a, b):
     """Exact fractions, over every sequence of choices and outcomes: no states are merged."""

@@ -15,6 +15,7 @@ from cuebandit.models.cue_search.measures import MEASURES
 
 NEUTRAL = {"neutral": (1, 1)}
 BINARY_MODELS = [name for name, model in MODELS.items() if not model.why_not(Task(8, 2, (1, 1)))]
+GAME_BY_GAME = [name for name in BINARY_MODELS if not MODELS[name].carry]
 
 
 def played(model, games=20, horizons=(6,), people=1, arms=2, seed=0, shapes=NEUTRAL, **parameters):

@@ -9,6 +9,7 @@ import pandas as pd
 from cuebandit.datasets.bandit import BanditData
 from cuebandit.inference.bandit import advice, density
 from cuebandit.inference.bandit.adequacy import ONE_ARM
+from cuebandit.inference.bandit.against_learner import behind_learner
 from cuebandit.inference.bandit.batches import Cells, group_cells
 from cuebandit.inference.bandit.fit import Fit, labelled
 from cuebandit.inference.bandit.optimal_play import OptimalPlay
@@ -46,7 +47,11 @@ def judge(
     by_cause, shortfall, by_row = regrets(data)
     tables |= switches_and_advice(data, as_in_paper, fits, people, plays, by_cause, settings.seed)
     published = table1(as_in_paper, plays, tables.get("optimal_parameters"))
-    return tables | {"shortfall": shortfall, "table1": published}, by_row
+    return tables | {
+        "shortfall": shortfall,
+        "table1": published,
+        "learner_shortfall": behind_learner(data),
+    }, by_row
 
 
 def optimal_plays(data: BanditData, settings: Settings) -> Plays:
@@ -62,7 +67,9 @@ def fitted_to_optimal(
     models: Sequence[Heuristic], plays: Plays, progress: Progress
 ) -> dict[str, pd.DataFrame]:
     """Of the models that are quick to fit to so many games."""
-    quick = [model for model in models if density.reaches(model) and not model.learn]
+    quick = [
+        model for model in models if density.reaches(model) and not (model.learn or model.carry)
+    ]
     fitted = in_threads(lambda play: [play.fit(model) for model in quick], plays.values())
     parts: dict[str, dict] = {}
     for done, (condition, fits) in enumerate(zip(plays, fitted, strict=True), start=1):

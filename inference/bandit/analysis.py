@@ -9,10 +9,16 @@ import xarray as xr
 
 from cuebandit.datasets.bandit import BanditData
 from cuebandit.datasets.errors import InputError
-from cuebandit.inference.bandit import adequacy, against_optimal, comparison
+from cuebandit.inference.bandit import adequacy, against_optimal, changing, comparison
 from cuebandit.inference.bandit.fit import Fit, fit_models, gather
 from cuebandit.inference.bandit.frequencies import model_frequencies
-from cuebandit.inference.bandit.hierarchical import PooledFit, can_pool, fit_pooled
+from cuebandit.inference.bandit.hierarchical import (
+    PooledFit,
+    data_for,
+    fit_pooled,
+    models_for_formulas,
+    pooled_names,
+)
 from cuebandit.inference.bandit.pooled_comparison import compare_pooled, held_out_rows
 from cuebandit.inference.bandit.settings import AUTO, Settings
 from cuebandit.inference.bandit.table1 import table1
@@ -31,18 +37,27 @@ def analyse_people(
     data: BanditData, chosen: Sequence[Heuristic], settings: Settings, progress: Progress = quiet
 ) -> Result:
     models, left_out = applicable(chosen, tasks(data))
-    poolable = [model for model in models if settings.hierarchical and can_pool(model)]
+    models, left_out = models_for_formulas(models, left_out, data)
+    strategies = changing.strategies_among(models) if settings.switching else []
+    poolable = [model for model in models if settings.hierarchical and pooled_names(model)]
     if settings.hierarchical:
         if len(data.people) < 2:
             raise InputError("Pooling is across people, and there is only one. Drop the option.")
-        data.regression.require_targets({m.name: population_of(m, data).names for m in poolable})
+        for model in poolable:
+            population_of(model, data_for(model, data))  # refuses one that is too large
+        data.regression.require_targets({m.name: pooled_names(m) for m in poolable})
     # Beside a pooled fit, separate ones serve only for scores, which need no sampler.
     separately = replace(settings, method=AUTO) if settings.hierarchical else settings
     fits = fit_models(models, data, separately, progress)
     rivals = _ranked(models) if settings.hierarchical and len(_ranked(models)) > 1 else []
     pooled = {
         model.name: fit_pooled(
-            model, data, settings, held_out_rows(data) if model.name in rivals else None, progress
+            model,
+            data,
+            fits[model.name],
+            settings,
+            held_out_rows(data) if model.name in rivals else None,
+            progress,
         )
         for model in poolable
     }
@@ -56,6 +71,9 @@ def analyse_people(
             {name: pooled[name] for name in rivals if name in pooled},
             {name: fits[name] for name in rivals if name not in pooled},
         )
+
+    if strategies:
+        compared |= changing.fit_switching(data, strategies, fits, settings, progress)
 
     judged, by_row = against_optimal.judge(
         data, models, fits, compared["participants"], settings, progress
@@ -156,7 +174,9 @@ def _result(
     tables: Tables,
     trees: dict[str, xr.DataTree],
 ) -> Result:
-    run = describe_run(command, data.source, asdict(settings)) | {
+    options = {name: x for name, x in vars(settings).items() if name != "switch_rate"}
+    run = describe_run(command, data.source, options) | {
+        "switch_rate": str(changing.rate_prior(data, settings)),
         "arms": data.arms,
         "conditions": list(data.conditions),
         "environments": data.environments,

@@ -94,27 +94,25 @@ def assemble(
         name: labelled(data, pd.concat([part.tables[name] for part in parts]))
         for name in parts[0].tables
     }
-    stays = _placed(cells, (part.stays for part in parts))
+    stays = placed(cells, (part.stays for part in parts))
     tables["stays"] = stay_check(stays, data.cells)
     tables["stays_by_condition"] = stay_check(stays, data.conditions)
     saved = tree(
         model,
         data,
         kept,
-        {name: _placed(cells, (part.draws[name] for part in parts)) for name in parts[0].draws},
-        _placed(games, (part.log_likelihood for part in parts)),
-        _placed(rows, (part.choices for part in parts)),
+        {name: placed(cells, (part.draws[name] for part in parts)) for name in parts[0].draws},
+        placed(games, (part.log_likelihood for part in parts)),
+        placed(rows, (part.choices for part in parts)),
         tables["scores"]["method"].to_numpy(object),
         _sample_stats(parts, tables["scores"]),
         population or {},
     )
-    by_row = {
-        name: _placed(rows, (part.by_row[name] for part in parts)) for name in parts[0].by_row
-    }
+    by_row = {name: placed(rows, (part.by_row[name] for part in parts)) for name in parts[0].by_row}
     return Fit(saved, tables, by_row)
 
 
-def _placed(places: Sequence[np.ndarray], parts: Iterable[np.ndarray]) -> np.ndarray:
+def placed(places: Sequence[np.ndarray], parts: Iterable[np.ndarray]) -> np.ndarray:
     """Each batch's part, put back in the order of the data."""
     arrays = list(parts)
     whole = np.empty((sum(map(len, places)), *arrays[0].shape[1:]), np.result_type(*arrays))

@@ -17,7 +17,12 @@ from cuebandit.datasets.formulas import read_formulas
 from cuebandit.datasets.regression import Regression
 from cuebandit.datasets.source import Source
 from cuebandit.inference.bandit.analysis import describe_model
-from cuebandit.inference.bandit.hierarchical import as_data, everyone_packed, pooled_sampler
+from cuebandit.inference.bandit.hierarchical import (
+    as_data,
+    everyone_packed,
+    pooled_names,
+    pooled_sampler,
+)
 from cuebandit.inference.bandit.settings import Settings
 from cuebandit.inference.common import TAILS, Progress, generator
 from cuebandit.inference.effects import effects
@@ -106,8 +111,7 @@ class Studies:
         shifts = {name: self.groups.shift_for(name, x) for name, x in self.effects.items()}
         values = {
             name: self.groups.value(name, rng.random(people), shifts.get(name, 0) * (group - 0.5))
-            for name in (*player.continuous, *player.discrete)
-            if name not in player.per_trial
+            for name in pooled_names(player)
         }
         players = [
             (self.groups.model, {name: x[i] for name, x in values.items()}) for i in range(people)
@@ -141,8 +145,7 @@ def analyse_power(
         require_between("The number of people in a study of two groups", design.people, 4, 10_000)
         groups = Groups(player, model, min(task.horizon for _, task in design.tasks()))
         for name, effect in wanted.items():
-            pooled = [x for x in (*model.continuous, *model.discrete) if x not in model.per_trial]
-            require_one_of(f"parameter of {model.name}", name, pooled)
+            require_one_of(f"parameter of {model.name}", name, pooled_names(model))
             groups.shift_for(name, effect)
         for first in range(0, studies, STUDIES_PER_TASK):
             numbers = range(first, min(first + STUDIES_PER_TASK, studies))

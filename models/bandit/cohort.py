@@ -20,8 +20,7 @@ from cuebandit.models.bandit.play import (
     draw_luck,
     draw_parameters,
     play,
-    played,
-    policy_of,
+    played_in_turn,
 )
 from cuebandit.models.bandit.schedule import Schedule
 from cuebandit.models.bandit.task import Task
@@ -62,7 +61,7 @@ def simulate_players(
 
     `first` is how many of the design's people come before these.
     """
-    rng, alike = np.random.default_rng(seed), defaultdict[tuple, list[Cell]](list)
+    rng, alike = np.random.default_rng(seed), defaultdict[tuple[Heuristic, Task], list[Cell]](list)
     ready = {model: model.for_task(design.tasks()[0][1]) for model, _ in players}
     numbers = count()
     for index, (person, (player, given)) in enumerate(
@@ -90,7 +89,7 @@ def _played_together(
         Schedule.joined([x.schedule for x in cells]),
         np.hstack([x.luck for x in cells]),
     )
-    record = played(policy_of(model, by_game), task, schedule, luck)
+    record = played_in_turn(model, by_game, task, schedule, luck, games)
     for cell, size, stop in zip(cells, games, np.cumsum(games), strict=True):
         history = History.of(task, record.only(slice(stop - size, stop)))
         truth = {

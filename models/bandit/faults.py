@@ -63,10 +63,8 @@ def _watched(watcher: Callable[[History], Any], task: Task) -> tuple[History, li
 
 
 def _faults(model: Heuristic, task: Task) -> Iterator[str]:
-    history, seen = _watched(
-        lambda now: {n: np.copy(x) for n, x in model.features(now).items()}, task
-    )
-    features = model.features(history)
+    history, seen = _watched(lambda now: {n: np.copy(x) for n, x in model.read(now).items()}, task)
+    features = model.read(history)
     for name, feature in features.items():
         if np.shape(feature)[-2:] not in (history.arm.shape, history.trial.shape):
             yield f"the feature {name!r} must have the shape (arm, row) or (row,)"

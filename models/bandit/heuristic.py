@@ -9,7 +9,7 @@ import numpy as np
 import pytensor.tensor as pt
 
 from cuebandit.datasets.errors import InputError, require_one_of
-from cuebandit.models.bandit.history import History
+from cuebandit.models.bandit.history import History, Tally
 from cuebandit.models.bandit.task import BINARY, Obstacle, Task
 from cuebandit.models.priors import Continuous, Discrete, Held, PerArm, as_prior
 from cuebandit.models.symbolic import Expression, Tensor, Values, arguments, call
@@ -38,6 +38,9 @@ class Heuristic:
 
     `target` is a function of discrete parameters and features, whose value `probability` receives
     as `target`. It lets the levels of those parameters share their arithmetic.
+
+    `carry` turns the counts of finished games into an array (..., game). Its sum over a cell's
+    earlier games reaches `features` as `history.carried`. Nothing else passes between games.
     """
 
     name: str
@@ -48,6 +51,7 @@ class Heuristic:
     start: Mapping[str, float] | Expression | None = None
     learn: Expression | None = None
     target: Expression | None = None
+    carry: Callable[[Tally], np.ndarray] | None = None
     # What a learner saves trial by trial, for each arm. By default, a state called `value`.
     regressors: Expression | None = None
     label: str = ""
@@ -133,6 +137,9 @@ class Heuristic:
             elif prior is not None:
                 priors[name] = prior
         return replace(self, priors=priors, per_arm=per_arm)
+
+    def read(self, history: History) -> Features:
+        return self.features(history.carrying(self.carry) if self.carry else history)
 
     def needs(self, *functions: Expression | Mapping | None) -> set[str]:
         """The names that these functions of the model read."""

@@ -1,8 +1,9 @@
 """What a player knows before a choice. Arrays are (arm, row) or (row,), a row per choice."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,17 @@ class Record:
         assert self.forgone is not None
         passed_over = ~self.chosen if self.offered is None else self.offered & ~self.chosen
         return passed_over & self.chosen.any(axis=0) & ~np.isnan(self.forgone)
+
+    def totals(self, task: Task) -> "Tally":
+        """A row per game, at its end."""
+        won = self.reward > task.rewards.centre
+        counts = ((self.chosen & outcome).sum(axis=-1) for outcome in (won, ~won))
+        return Tally(task, np.full(len(won), task.horizon + 1), *counts)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Record"]) -> "Record":
+        names = (name for name, x in vars(parts[0]).items() if x is not None)
+        return cls(**{n: np.concatenate([getattr(x, n) for x in parts], -2) for n in names})
 
     def only(self, games: np.ndarray | slice) -> "Record":
         return Record(**{n: x[..., games, :] for n, x in vars(self).items() if x is not None})
@@ -70,9 +82,11 @@ class History(Tally):
     game: np.ndarray
     record: Record
     last_answered: np.ndarray  # that trial's number, or 0 before the first
+    opens: np.ndarray | None = None  # whether each game is its cell's first; by default, all are
+    carried: Any = None  # (..., game): the sum of a model's `carry` over the cell's earlier games
 
     @classmethod
-    def of(cls, task: Task, record: Record) -> "History":
+    def of(cls, task: Task, record: Record, opens: np.ndarray | None = None) -> "History":
         """Before each answered trial."""
         answered, won = record.chosen.any(axis=0), record.reward > task.rewards.centre
         game, step = np.nonzero(answered)
@@ -83,7 +97,15 @@ class History(Tally):
 
         successes, failures = earlier(record.chosen & won), earlier(record.chosen & ~won)
         last = np.where(np.diff(game, prepend=-1) == 0, np.roll(step, 1) + 1, 0)
-        return cls(task, step + 1, successes, failures, game, record, last)
+        return cls(task, step + 1, successes, failures, game, record, last, opens)
+
+    def carrying(self, carry: Callable[[Tally], np.ndarray]) -> "History":
+        if self.carried is not None:
+            return self
+        added = carry(self.record.totals(self.task))
+        before, games = added.cumsum(axis=-1) - added, np.arange(added.shape[-1])
+        first = games if self.opens is None else np.maximum.accumulate(games * self.opens)
+        return replace(self, carried=before - before[..., first])
 
     @property
     def chosen(self) -> np.ndarray:
@@ -161,7 +183,8 @@ def history_of(data: BanditData, task: Task, rows: np.ndarray | slice) -> Histor
         name: grid(data.trials[name].values[..., rows]) for name in names if name in data.trials
     }
     chosen = data.trials["choice"].values[rows] == np.arange(task.arms)[:, None]
-    return History.of(task, Record(grid(chosen), **parts))
+    opens = data.trials["game_number"].values[rows][np.diff(game, prepend=-1) > 0] == 0
+    return History.of(task, Record(grid(chosen), **parts), opens)
 
 
 def histories(data: BanditData, untried: float | None = None) -> Iterator[History]:

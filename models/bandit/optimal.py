@@ -12,6 +12,7 @@ from cuebandit.models.bandit.rules import TIE, best
 from cuebandit.models.bandit.task import PLANNING, Task
 
 MAX_STATES = 5_000_000  # 100 trials at two arms, 21 at four, 11 at eight
+MAX_STATES_OF_MANY = 100_000  # 36 trials at two arms, 11 at four
 STATES_AT_A_TIME = 2000
 
 
@@ -23,6 +24,13 @@ def obstacle(task: Task) -> str | None:
     if states.count(task.horizon, task.arms) > MAX_STATES:
         return f"{task.horizon} trials on {task.arms} arms is too long for the optimal player"
     return None
+
+
+def obstacle_to_many(task: Task) -> str | None:
+    """For a player who plans for dozens of environments, and need not be told which is true."""
+    if states.count(min(task.horizon, 100), task.arms) > MAX_STATES_OF_MANY and not PLANNING(task):
+        return f"{task.horizon} trials on {task.arms} arms is too long to plan in many environments"
+    return PLANNING(task)
 
 
 def optimal_reward(task: Task) -> float:
@@ -81,7 +89,7 @@ def expected_total(
     return later[0]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=512)
 def _optimal_values(horizon: int, arms: int, environment: BetaShape | None) -> np.ndarray:
     values = np.zeros(states.count(horizon, arms))
     for _, counts in states.backwards(horizon, arms):

@@ -1,6 +1,6 @@
 """Play games forward. Everything made here is simulated."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from cuebandit.models.symbolic import Tensor, Values, bound, run
 type Policy = Callable[[Any], np.ndarray]
 
 
-def policy_of(model: Heuristic, parameters: Mapping[str, Any]) -> Policy:
+def policy_of(model: Heuristic, parameters: Mapping[str, Any], carried: Any = None) -> Policy:
     """Each arm's probability, as `play` asks for it: trial by trial, with a row per game. A
     parameter may have a value for each game, on its first axis."""
     state: dict[str, np.ndarray] = {}
@@ -25,7 +25,7 @@ def policy_of(model: Heuristic, parameters: Mapping[str, Any]) -> Policy:
     def policy(history: History) -> np.ndarray:
         values = {name: np.atleast_1d(value) for name, value in parameters.items()}
         values |= {n: np.atleast_1d(values[n][..., history.trial[0] - 1]) for n in model.per_trial}
-        values |= model.features(history) | history.offer
+        values |= model.read(replace(history, carried=carried)) | history.offer
         if model.learn and history.trial[0] == 1:
             state.update(run(bound(_begin, model), values | {"chosen": history.arm}))
         elif model.learn:
@@ -63,6 +63,31 @@ def draw_parameters(model: Heuristic, horizon: int, rng: np.random.Generator) ->
 
 def play(policy: Policy, task: Task, schedule: Schedule, rng: np.random.Generator) -> History:
     return History.of(task, played(policy, task, schedule, draw_luck(schedule, rng)))
+
+
+def played_in_turn(
+    model: Heuristic,
+    parameters: Mapping[str, np.ndarray],
+    task: Task,
+    schedule: Schedule,
+    luck: np.ndarray,
+    games: Sequence[int],
+) -> Record:
+    """Several cells, with so many `games` each and `parameters` by game. All the games are played
+    at once, unless the model carries something from one to the next."""
+    if not model.carry:
+        return played(policy_of(model, parameters), task, schedule, luck)
+    cell, firsts = np.arange(len(games)).repeat(games), np.cumsum([0, *games[:-1]])
+    waves = [firsts[np.array(games) > number] + number for number in range(max(games))]
+    records, totals = [], None
+    for wave in waves:
+        own = {name: x[wave] for name, x in parameters.items()}
+        policy = policy_of(model, own, None if totals is None else totals[..., cell[wave]])
+        records.append(played(policy, task, schedule.only(wave), luck[:, wave]))
+        added = model.carry(records[-1].totals(task))
+        totals = 0 * added if totals is None else totals
+        totals[..., cell[wave]] += added
+    return Record.joined(records).only(np.concatenate(waves).argsort())
 
 
 def draw_luck(schedule: Schedule, rng: np.random.Generator) -> np.ndarray:

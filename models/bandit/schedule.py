@@ -25,6 +25,10 @@ class Schedule:
     offered: np.ndarray | None = None
     forgone: np.ndarray | None = None  # (game, trial): whether the other arm's outcome is shown
 
+    def only(self, games: np.ndarray) -> "Schedule":
+        given = {name: x for name, x in vars(self).items() if x is not None}
+        return Schedule(**{name: x.take(games, max(x.ndim - 2, 0)) for name, x in given.items()})
+
     @classmethod
     def joined(cls, parts: Sequence["Schedule"]) -> "Schedule":
         """Of one task."""

@@ -78,7 +78,7 @@ def one_hot(group: np.ndarray, weights: np.ndarray | None = None) -> csr_array:
 def features_of(model: Heuristic, history: History) -> Features:
     """Those that the model reads, with the trial's own outcome for `learn`."""
     outcome = history.outcome if model.learn else {}
-    features = model.features(history) | history.offer | outcome
+    features = model.read(history) | history.offer | outcome
     needed = model.needs(
         model.probability, model.target, model.start, model.learn, model.regressors
     )

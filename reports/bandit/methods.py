@@ -9,7 +9,7 @@ from cuebandit.inference.common import CHAINS, DRAWS
 from cuebandit.inference.importance import WANTED_ESS
 from cuebandit.inference.result import Result
 from cuebandit.inference.sampler import MAX_R_HAT, MIN_ESS
-from cuebandit.reports import methods, population, text
+from cuebandit.reports import methods, population, switching, text
 from cuebandit.reports.bandit import view
 
 LEE = (
@@ -72,6 +72,7 @@ def _sentences(result: Result) -> Iterator[str]:
         yield "Model frequencies had a flat Dirichlet prior, and exceedance was protected."
     if "pooling" in result.tables:
         yield "Each person's best model, shortfall and advice came from their separate fit."
+    yield from switching.methods(result)
     yield from population.methods(result, view.model_labels(result))
     if run["environments"] and ("shortfall" in result.tables or view.is_optimal_run(result)):
         shapes = (f"{name} Beta({a:g}, {b:g})" for name, (a, b) in run["environments"].items())

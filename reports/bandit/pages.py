@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from cuebandit.inference.result import Result
-from cuebandit.reports import population, style, text
+from cuebandit.reports import population, style, switching, text
 from cuebandit.reports.bandit import figures, methods, summary, tables, view
 from cuebandit.reports.bandit.model_page import page as model
 from cuebandit.reports.bandit.participant_page import CAUSES, SWITCH
@@ -40,6 +40,7 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
             if human and len(view.ranked(result)) > 1
             else [],
             "The paper's comparison, by agreement": list(_agreement(result)) if human else [],
+            "Changes of strategy": list(switching.blocks(result, view.model_labels(result))),
             "Population": list(_population(result)),
             "Exploring and exploiting": list(_exploring(result)),
             "Reward": list(_reward(result)),

@@ -9,7 +9,7 @@ import pandas as pd
 from cuebandit.inference.bandit.advice import FIRST_DILEMMA
 from cuebandit.inference.result import Result
 from cuebandit.inference.sampler import UNRELIABLE
-from cuebandit.reports import text
+from cuebandit.reports import switching, text
 from cuebandit.reports.bandit import figures, summary, tables, view
 from cuebandit.reports.bandit.model_page import STAYS, stays
 from cuebandit.reports.content import Block, Games, Page, Plot
@@ -44,7 +44,16 @@ def page(result: Result, person: str) -> Page:
     return Page(
         f"Participant {person}",
         {
-            "Findings": [[*_strategy(result, best), *summary.shortfall(result), *_switch(result)]],
+            "Findings": [
+                [
+                    *_strategy(result, best),
+                    *summary.changes(result),
+                    *summary.shortfall(result),
+                    *summary.learner_shortfall(result),
+                    *_switch(result),
+                ]
+            ],
+            "Changes of strategy": list(switching.blocks(result, view.model_labels(result))),
             "Advice": [list(_advice(result))] if "advice" in result.tables else [],
             "Against optimal play": optimal,
             "Models": list(_models(result, best["best_model"])) if best["best_model"] else [],
@@ -69,7 +78,8 @@ def _models(result: Result, best: str) -> Iterator[Block]:
 def _strategy(result: Result, best: pd.Series) -> Iterator[str]:
     label, rivals = view.label(result, best["best_model"]), len(view.ranked(result))
     if best["misfit"]:
-        yield f"No model is adequate, so no strategy is claimed: {best['misfit']}."
+        single = "single " * ("switching" in result.tables)
+        yield f"No {single}model is adequate, so no {single}strategy is claimed: {best['misfit']}."
     elif rivals == 1:
         yield f"The one model fitted is {label}."
     elif best["tied_with"]:

@@ -6,7 +6,7 @@ from cuebandit.inference.bandit.settings import EXACT, IMPORTANCE, MENDED, NUTS
 from cuebandit.inference.importance import WANTED_ESS
 from cuebandit.inference.result import Result
 from cuebandit.inference.sampler import MAX_R_HAT, MIN_ESS, UNRELIABLE
-from cuebandit.reports import population, text
+from cuebandit.reports import population, switching, text
 from cuebandit.reports.bandit import tables, view
 from cuebandit.reports.bandit.view import CAUSES, VERDICTS
 from cuebandit.reports.content import Table
@@ -34,8 +34,10 @@ def findings(result: Result) -> list[str]:
             _size,
             _winners,
             _misfits,
+            changes,
             _switching,
             shortfall,
+            learner_shortfall,
             _groups,
             _priors,
             view.left_out,
@@ -96,9 +98,11 @@ def _misfits(result: Result) -> Iterator[str]:
             f"for {text.listed(rows['participant'], 6)}, {misfit}"
             for misfit, rows in people.groupby("misfit", sort=False)
         )
+        single = "single " * ("switching" in result.tables)
         yield (
-            f"No model is adequate for {len(people):,} of {text.people(len(result.participants))}, "
-            f"so no strategy is claimed for them: {'; '.join(causes)}."
+            f"No {single}model is adequate for {len(people):,} of "
+            f"{text.people(len(result.participants))}, so no {single}strategy is claimed for them: "
+            f"{'; '.join(causes)}."
         )
 
 
@@ -152,6 +156,14 @@ def shortfall(result: Result) -> Iterator[str]:
         )
 
 
+def learner_shortfall(result: Result) -> Iterator[str]:
+    if "learner_shortfall" in result.tables:
+        yield (
+            "Against a player who has to learn the environment, the average game falls "
+            f"{text.number(result.learner_shortfall['shortfall'].mean())} rewards short."
+        )
+
+
 def _optimal_play(result: Result) -> Iterator[str]:
     scores = result.scores[result.scores["model"].isin(view.ranked(result))]
     by_condition = scores.groupby(result.run["conditions"])["agreement"]
@@ -164,6 +176,10 @@ def _optimal_play(result: Result) -> Iterator[str]:
             )
             + "."
         )
+
+
+def changes(result: Result) -> Iterator[str]:
+    return switching.findings(result, view.model_labels(result))
 
 
 def _groups(result: Result) -> Iterator[str]:

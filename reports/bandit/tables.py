@@ -91,6 +91,11 @@ def shortfall(result: Result) -> Table:
         "Optimal expects": text.numbers(rows["optimal"]),
         "Shortfall, without luck": text.intervals(rows, "shortfall"),
     }
+    if "learner_shortfall" in result.tables:
+        beside = rows[result.run["conditions"]].merge(result.learner_shortfall, how="left")
+        shown["Against a learner of the environment"] = text.intervals(
+            beside, "shortfall"
+        ).to_numpy()
     return Table("Reward per game", pd.DataFrame(shown))
 
 

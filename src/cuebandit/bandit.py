@@ -8,6 +8,7 @@ from cuebandit.datasets.bandit import BanditData
 from cuebandit.datasets.errors import InputError
 from cuebandit.datasets.table import Input
 from cuebandit.inference.bandit.analysis import analyse_optimal_play, analyse_people
+from cuebandit.inference.bandit.hierarchical import data_for
 from cuebandit.inference.bandit.settings import AUTO, Settings
 from cuebandit.inference.common import Progress, quiet
 from cuebandit.models.bandit import PAPER_MODELS
@@ -17,6 +18,9 @@ from cuebandit.models.bandit.graphs import per_trial_model, population_of
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.selection import Models, Priors, applicable, choose_models
 from cuebandit.models.bandit.task import tasks
+from cuebandit.models.priors import as_prior
+
+RATE = "switching.switch_rate"
 
 
 def fit_human(
@@ -29,6 +33,7 @@ def fit_human(
     priors: Priors = None,
     loo: bool | None = None,
     hierarchical: bool = False,
+    switching: bool = False,
     progress: Progress = quiet,
     **reading: Any,
 ) -> Analysis:
@@ -40,15 +45,18 @@ def fit_human(
     arm, which is otherwise inferred. `loo` is on by default when a model outside the paper's six
     is fitted. `hierarchical` pools across people. A `formula`, such as
     `"gain_rate ~ group * visit + age"`, or a `predictor` column implies it. Those and the rest of
-    `reading` are as for `bandit_data`.
+    `reading` are as for `bandit_data`. `switching` lets each person change among the models.
 
     >>> fit_human("lee2011", models="paper").participants
     """
+    priors = dict(priors or {})
+    rate: Any = as_prior(priors.pop(RATE)) if switching and RATE in priors else None
     chosen = choose_models(models, priors, untried)
     if loo is None:
         loo = any(model.name not in PAPER_MODELS for model in chosen)
     read = bandit_data(data, seed=seed, **reading)
-    settings = Settings(method, seed, untried, loo, hierarchical or bool(read.regression.formulas))
+    pooled = hierarchical or bool(read.regression.formulas)
+    settings = Settings(method, seed, untried, loo, pooled, switching, rate)
     return Analysis(**vars(analyse_people(read, chosen, settings, progress)))
 
 
@@ -88,5 +96,6 @@ def pymc_model(
     if len(chosen) > 1:
         raise InputError(f"{model!r} names {len(chosen)} models. Name one.")
     pooled = hierarchical or read.regression.formulas
+    read = data_for(chosen[0], read)
     population = population_of(chosen[0], read) if pooled else None
     return per_trial_model(chosen[0], read, untried, population)

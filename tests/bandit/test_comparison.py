@@ -18,6 +18,8 @@ RIVALS = {
     "ucb_softmax": {"bonus": 1, "inverse_temperature": 8, "stickiness": 0.5},
     "knowledge_gradient": {"epsilon": 0.2},
     "optimal_lapse": {"epsilon": 0.2},
+    "environment_learner": {"epsilon": 0.2},
+    "assumed_environment": {"optimism": 0.7, "epsilon": 0.1},
     "dual_rate": {"gain_rate": 0.5, "loss_rate": 0.2, **CHOOSING},
     "forgetting": {"learning_rate": 0.4, "decay": 0.2, **CHOOSING},
     "dynamic_belief": {"change_rate": 0.1, **CHOOSING},

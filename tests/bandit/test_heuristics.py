@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 import oracles
 import pytest
-from samples import BINARY_MODELS, fitted, played, with_missed_trials
+from samples import GAME_BY_GAME, fitted, played, with_missed_trials
 
 import cuebandit
 from cuebandit.models.bandit import MODELS
@@ -22,7 +22,7 @@ def random_games(arms):
 
 
 @pytest.mark.parametrize("arms", [2, 4])
-@pytest.mark.parametrize("name", BINARY_MODELS)
+@pytest.mark.parametrize("name", GAME_BY_GAME)
 def test_the_simulator_plays_by_the_oracles_probabilities(name, arms):
     model, rng = MODELS[name].for_task(Task(oracles.HORIZON, arms)), np.random.default_rng(1)
     task = Task(oracles.HORIZON, arms, oracles.SHAPE)
@@ -42,7 +42,7 @@ def test_the_simulator_plays_by_the_oracles_probabilities(name, arms):
 
 
 @pytest.mark.parametrize("arms", [2, 4])
-@pytest.mark.parametrize("name", [name for name in BINARY_MODELS if not MODELS[name].per_trial])
+@pytest.mark.parametrize("name", [name for name in GAME_BY_GAME if not MODELS[name].per_trial])
 def test_with_every_parameter_held_the_evidence_is_the_oracles_likelihood(name, arms):
     model, frame = MODELS[name].for_task(Task(oracles.HORIZON, arms)), random_games(arms)
     values = draw_parameters(model, oracles.HORIZON, np.random.default_rng(1))
@@ -54,7 +54,7 @@ def test_with_every_parameter_held_the_evidence_is_the_oracles_likelihood(name, 
     assert fit.tables["scores"]["log_evidence"].item() == pytest.approx(np.log(chosen).sum())
 
 
-@pytest.mark.parametrize("name", BINARY_MODELS)
+@pytest.mark.parametrize("name", GAME_BY_GAME)
 def test_the_per_trial_graph_has_the_oracles_probabilities(name):
     model, frame = MODELS[name].for_task(Task(oracles.HORIZON, 4)), random_games(4)
     values = draw_parameters(model, oracles.HORIZON, np.random.default_rng(2))

@@ -39,6 +39,9 @@ def fit_human(
     hierarchical: Annotated[
         bool, typer.Option("--hierarchical", help="Pool across people, and contrast conditions.")
     ] = False,
+    switching: Annotated[
+        bool, typer.Option("--switching", help="Let each person change among the --models.")
+    ] = False,
     formula: o.Formula = None,
     predictor: o.Predictor = None,
     environment: o.Environments = None,
@@ -82,6 +85,7 @@ def fit_human(
             priors=o.priors(prior),
             loo=loo,
             hierarchical=hierarchical,
+            switching=switching,
             progress=progress,
         ),
         out or default_folder(read.source),
