@@ -5,23 +5,23 @@ import time
 import pandas as pd
 
 import cuebandit
-from cuebandit.inference.common import generator
-from cuebandit.inference.cue_search.fitting import estimates, pooled_sampler
-from cuebandit.models.cue_search.parametric import family
-from cuebandit.models.cue_search.parametric_graph import Searches
+from cuebandit.inference.common import quiet
+from cuebandit.inference.cue_search.fitting import pool, prepare, with_learning_rules
+from cuebandit.models.cue_search.parametric import choose_priors, family
 
 
 def cohort(seed: int) -> tuple[dict, pd.DataFrame]:
     """How `--fit`'s fit to all trials went, and its estimates beside the truth."""
     frame = cuebandit.simulate("fitted", seed=seed)
     data, started = cuebandit.cue_data(frame), time.perf_counter()
-    searches = Searches(list(data.sequences.values()))
-    sampler = pooled_sampler(data, searches, {})
-    pooled = sampler.fit(generator(seed, "recovery"))
-    fit = {"seed": seed, "seconds": time.perf_counter() - started, **pooled.convergence}
-    found = estimates(data, searches, pooled)[0]["parameters"]
-    truth = frame.groupby("participant").first()
-    true = [truth.at[row.participant, f"true_{row.parameter}"] for row in found.itertuples()]
+    searcher, rules = with_learning_rules(data, prepare(data, choose_priors((), {})))
+    tables, _ = pool(data, searcher, seed, quiet)
+    fit = {"seed": seed, "seconds": time.perf_counter() - started, **tables["pooling"].iloc[0]}
+    found = tables["parameters"]
+    truth = frame.groupby(["participant", "environment"]).first()
+    true = [truth[f"true_{x.parameter}"][x.participant, x.environment] for x in found.itertuples()]
+    biased = rules["probability"][rules["learning"] == "biased"].to_numpy()
+    fit["rule named rightly"] = ((biased > 0.5) == truth["true_bias"]).mean()
     return fit, found.assign(true=true, seed=seed)
 
 

@@ -1,6 +1,6 @@
 """Validated bandit data."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -145,8 +145,8 @@ def read_bandit(
     by = [by] if isinstance(by, str) else list(by)
     formulas = read_formulas(formula, predictor, [*CONDITIONS, GAME, *by])
     described = [name for name in variables(formulas) if name not in (*CONDITIONS, GAME)]
-    _require_unused(by, REQUIRED + OPTIONAL + RESULT_COLUMNS, "--by")
-    _require_unused(described, REQUIRED + OPTIONAL, "The term")
+    inputs.require_unused(by, REQUIRED + OPTIONAL + RESULT_COLUMNS, "--by")
+    inputs.require_unused(described, REQUIRED + OPTIONAL, "The term")
     require_one_of("--rewards", rewards or "points", REWARD_KINDS)
     require_one_of("--rates", rates or "fixed", RATE_KINDS)
     rules = [Rule.parse(text) for text in ([scored] if isinstance(scored, str) else scored or ())]
@@ -165,10 +165,10 @@ def read_bandit(
         "participant": values.identifiers(table, "participant"),
         "environment": values.labels(table, "environment", SPELLINGS),
     }
-    own = {name: values.labels(table, name) for name in by}
+    own = {name: values.conditions(table, name) for name in by}
     stated = {"horizon": values.labels(table, "horizon")} if formulas and "horizon" in table else {}
-    made, covariates = read_covariates(table, described, keys | stated | own)
-    _require_unused(made, RESULT_COLUMNS, "The term")
+    made, covariates = read_covariates(table, described, formulas, keys | stated | own)
+    inputs.require_unused(made, RESULT_COLUMNS, "The term")
     own |= made
     listed = arms if arms is not None else offers.offered_arms(table, missed)
     if listed is None and "offered" not in named:
@@ -264,12 +264,6 @@ def _over_games(
     number = 1 + np.arange(len(cell)) - np.searchsorted(cell, cell)
     by_game = {name: x[cell] for name, x in columns.items()} | {GAME: number}
     return Regression.of(cells.iloc[cell], formulas, by_game)
-
-
-def _require_unused(names: Iterable[str], taken: Sequence[str], option: str) -> None:
-    for name in names:
-        if name.casefold() in taken:
-            raise InputError(f"{option} {name}: results use that name already. Rename the column.")
 
 
 def _in_scored_cells(

@@ -79,6 +79,8 @@ def _parse(text: str) -> Formula:
     bare = QUOTED.sub("x", right)
     if re.search(r"[\w.)]\s+[\w.]", bare):  # the parser would drop the second word in silence
         raise refuse("join its columns with + or *. Put a name with a space in `backticks`.")
+    if "[" in bare:
+        raise refuse("it needs no reference level, since every pair is compared. Drop the [ ].")
     if len(re.findall(r"[^\W\d][\w.]*", bare)) > 3 * MAX_VARIABLES or bare.count("*") >= 10:
         raise refuse(f"it is past the limit of {MAX_VARIABLES} columns. Keep those that matter.")
     try:
@@ -91,8 +93,12 @@ def _parse(text: str) -> Formula:
     terms, factors = [], set()
     for term in parsed:
         if hasattr(term, "factor"):
-            if not Layout(("participant",), ()).recognised([term.factor.name]):
-                raise refuse(f"only participants vary at random. Write + {term.factor.name}.")
+            person = Layout(("participant",), ()).recognised([term.factor.name])
+            if not person or hasattr(term.expr, "components"):
+                raise refuse(
+                    "only participants vary at random, and they always do, in every condition. "
+                    "Write the columns as plain terms, without a |."
+                )
         elif named := list(_columns(term, refuse)):
             terms.append(tuple(name for name, _ in named))
             factors |= {name for name, is_factor in named if is_factor}

@@ -1,11 +1,12 @@
 """A row for each row that was read, so that results can be set beside the user's own columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from cuebandit.datasets import values
+from cuebandit.datasets.errors import InputError
 from cuebandit.datasets.table import Table
 
 RESERVED = ("situation", "regret", "optimal_choice", "forced", "forgone", "loss")
@@ -33,6 +34,24 @@ def every_row(ours: pd.DataFrame, table: Table, by: Sequence[str]) -> pd.DataFra
             name += "_input"
         columns[name] = _intact(column)
     return pd.DataFrame(columns, copy=False)
+
+
+def constant_within(
+    table: Table, cell: np.ndarray, first: Sequence[int], taken: Sequence[str]
+) -> pd.DataFrame:
+    """The user's other columns that hold for a whole cell, at the `first` row of each."""
+    found = {}
+    for header, column in table.own.items():
+        own = _intact(column).reset_index(drop=True)
+        if header not in taken and own.groupby(cell).nunique(dropna=False).max() == 1:
+            found[header] = own.iloc[first].reset_index(drop=True)
+    return pd.DataFrame(found, range(len(first)))
+
+
+def require_unused(names: Iterable[str], taken: Sequence[str], option: str) -> None:
+    for name in names:
+        if name.casefold() in taken:
+            raise InputError(f"{option} {name}: results use that name already. Rename the column.")
 
 
 def _intact(column: pd.Series) -> pd.Series:

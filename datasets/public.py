@@ -101,32 +101,74 @@ def _guan2020(path: Path) -> pd.DataFrame:
     )
 
 
+def _searches(
+    study: dict[str, Any], opened: np.ndarray, correct: np.ndarray, **more: Any
+) -> pd.DataFrame:
+    """The layout that three sets share. `opened` and `more` broadcast to (cue, person, trial)."""
+    shape = study["stimulus"][:, 0].shape
+    cue, person, trial = np.indices(shape) + 1
+    columns = {
+        "participant": person,
+        "trial": trial,
+        "cue": cue,
+        "position": opened,
+        "value_a": study["stimulus"][:, 0],
+        "value_b": study["stimulus"][:, 1],
+        "choice": np.where(study["decision"] == 1, "a", "b"),
+        "correct": np.where(correct == 1, "a", "b"),
+        "true_validity": study["validity"][cue - 1],
+    }
+    rows = {
+        n: np.broadcast_to(x, shape).transpose(1, 2, 0).ravel() for n, x in (columns | more).items()
+    }
+    return pd.DataFrame(rows)[np.isfinite(study["decision"]).repeat(shape[0])].reset_index(
+        drop=True
+    )
+
+
 def _walsh2016(path: Path) -> pd.DataFrame:
     study = _struct(path, "d")
     # Searches are stored by screen row and values by cue. Each person had their own layout.
     row_of_cue = study["layout"][:, 1].argsort(axis=0)
     by_cue = np.take_along_axis(study["searchAll"], row_of_cue[:, None, :, None], axis=0)
-    opened = by_cue.transpose(1, 2, 3, 0)  # option, person, trial, cue
-    seen = np.where(np.isnan(opened), np.nan, study["stimulus"].transpose(1, 2, 3, 0))
-    decided = np.broadcast_to(~np.isnan(study["decision"])[..., None], opened.shape[1:])
-    person, trial, cue = np.nonzero(decided)
-    return pd.DataFrame(
-        {
-            "participant": person + 1,
-            "environment": "walsh2016",
-            "condition": np.array(["aloud", "silent"])[study["condition"][person] - 1],
-            "trial": trial + 1,
-            "cue": cue + 1,
-            "position": np.fmin(*opened)[decided],
-            "value_a": seen[0][decided],
-            "value_b": seen[1][decided],
-            "choice": np.where(study["decision"][person, trial] == 1, "a", "b"),
-            "correct": np.where(study["reward"][person, trial] == 1, "a", "b"),
-            "true_validity": study["validity"][cue],
-        }
+    return _searches(
+        study,
+        np.fmin(by_cue[:, 0], by_cue[:, 1]),
+        study["reward"],
+        environment="walsh2016",
+        condition=np.array(["aloud", "silent"])[study["condition"] - 1, None],
+        seen=np.isfinite(by_cue).all(axis=1),
     )
 
 
+def _rieskamp2006(path: Path) -> pd.DataFrame:
+    study = _struct(path, "D")
+    search, decision = study["search"][:, 0], study["decision"]
+    return _searches(
+        study,
+        np.where(search > 0, search, np.nan),
+        np.where(study["reward"] > 0, decision, 3 - decision),
+        environment=np.array(["compensatory", "non-compensatory"])[
+            study["Between_condition"] - 1, None
+        ],
+    )
+
+
+def _newell2003(path: Path) -> pd.DataFrame:
+    study = _struct(path, "d")
+    return _searches(
+        study,
+        study["search"][:, 0],
+        study["reward"],
+        environment="newell2003",
+        condition=np.array(["low cost", "high cost"])[study["condition"] - 1, None],
+        # In training every cue was shown, so there are choices but no searches.
+        seen=np.isfinite(study["search"][:, 0]) | (study["trainTest"] == 0),
+    )
+
+
+STRATEGIES = "mdlee/switchingStrategies/06d8416dacec68233d306d1635db7b249ba6241e/data"
+STRATEGIES_CREDIT = "as published with Lee, Gluck & Walsh (2019), Decision 6, 335–368."
 GERSHMAN = "sjgershm/exploration/fcdc026528228db61c85e59e2c9fb865db08c699"
 GERSHMAN_CREDIT = "Gershman (2018), Cognition."
 PALMINTERI = "spalminteri/conf-bias-meta-analysis/af23797a27d8eda542b57e260e2f1de1c4ebd2b2"
@@ -208,12 +250,26 @@ PUBLIC_SETS = {
         PublicSet(
             "walsh2016",
             "cue-search",
-            "mdlee/switchingStrategies/06d8416dacec68233d306d1635db7b249ba6241e/"
-            "data/WalshGluck2016Data.mat",
+            f"{STRATEGIES}/WalshGluck2016Data.mat",
             "8e9c311990bcd41825af0de7e96e800b737e50c47c1b8a71e1a9f3ffe6d65a47",
-            "Walsh & Gluck (2016), as published with Lee, Gluck & Walsh (2019), "
-            "Decision 6, 335–368.",
+            f"Walsh & Gluck (2016), {STRATEGIES_CREDIT}",
             _walsh2016,
+        ),
+        PublicSet(
+            "rieskamp2006",
+            "cue-search",
+            f"{STRATEGIES}/Data_Rieskamp.mat",
+            "2f9266239573608a3a34c0e7eea88ed707851685d03e24de50a52db808548bc6",
+            f"Rieskamp & Otto (2006), {STRATEGIES_CREDIT}",
+            _rieskamp2006,
+        ),
+        PublicSet(
+            "newell2003",
+            "cue-search",
+            f"{STRATEGIES}/NewellShanks2003Data.mat",
+            "d6bc261130a195f2d305bc4b6c07c5ce93ca8001c7a7b799355649af11396ff2",
+            f"Newell & Shanks (2003), {STRATEGIES_CREDIT}",
+            _newell2003,
         ),
     )
 }

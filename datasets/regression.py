@@ -16,7 +16,8 @@ from cuebandit.datasets.limits import MAX_GROUPS
 @dataclass(frozen=True)
 class Regression:
     """`frame` has a row per cell: its conditions, and the formulas' columns. Those are floats where
-    they have a slope, and categories where each value is a group."""
+    they have a slope, and categories where each value is a group. A condition never has a slope,
+    which would force its means onto a line."""
 
     participant: np.ndarray
     conditions: list[str]
@@ -40,7 +41,11 @@ class Regression:
         for name in variables(formulas):
             require_one_of("column in a formula", name, dict.fromkeys([*frame, *(columns or ())]))
             given = pd.Series({**cells, **(columns or {})}[name]).reset_index(drop=True)
-            frame[name] = given.astype(float) if name == GAME else _typed(given, name in factors)
+            frame[name] = (
+                given.astype(float)
+                if name == GAME
+                else _typed(given, name in factors or name in conditions)
+            )
         found = cls(cells["participant"].to_numpy(object), conditions, frame, formulas)
         general = [own for own in formulas if not own.targets]
         found._require_estimable(terms_of(general))
@@ -136,7 +141,7 @@ def _typed(given: pd.Series, is_factor: bool) -> pd.Series:
     """Two numbers make two groups, since a slope through them says no more."""
     if given.dtype.kind not in "iuf":
         return given.astype(
-            pd.CategoricalDtype(sorted(map(str, given.unique()), key=values.natural_order))
+            pd.CategoricalDtype(sorted(map(str, given.unique()), key=values.level_order))
         )
     if is_factor or given.nunique() <= 2:
         return given.astype("category").cat.rename_categories(lambda x: f"{x:.15g}")

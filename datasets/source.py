@@ -1,6 +1,7 @@
 """Where data came from, and how it was understood."""
 
 import hashlib
+import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -36,3 +37,13 @@ def simulated_ids(people: int) -> list[str]:
 
 def cell_labels(cells: "pd.DataFrame") -> list[str]:
     return [" / ".join(map(str, cell)) for cell in cells.itertuples(index=False)]
+
+
+def condition_labels(keys: "pd.DataFrame") -> list[str]:
+    """A label for each row, from the columns that vary. A bare number gets its column's name."""
+    parts = [
+        [f"{name} {x}" if re.fullmatch(r"[-\d.]+", x) else x for x in map(str, column)]
+        for name, column in keys.items()
+        if column.nunique() > 1
+    ]
+    return [", ".join(row) for row in zip(*parts, strict=True)] or [""] * len(keys)

@@ -38,6 +38,19 @@ def natural_order(label: str) -> tuple[list[int | str], str]:
     return [int(part) if i % 2 else part for i, part in enumerate(parts)], label
 
 
+def level_order(label: str) -> tuple:
+    """Natural order, except that what others are usually compared with comes first."""
+    first = re.fullmatch(
+        r"(?i)(base|pre|before|control|ctrl|healthy|hc|placebo|sham)(line|\W?test|s)?", label
+    )
+    return not first, bool(re.match(r"(?i)follow", label)), natural_order(label)
+
+
+def conditions(table: Table, role: str) -> pd.Categorical:
+    found = labels(table, role)
+    return found.reorder_categories(sorted(found.categories, key=level_order))
+
+
 def is_blank(table: Table, role: str) -> np.ndarray:
     return table.convert(role, lambda text: text.casefold() in BLANKS)
 

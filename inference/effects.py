@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, product
-from math import prod
+from math import floor, log10, prod
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 
 from cuebandit.datasets.formulas import Term
 from cuebandit.datasets.regression import Regression
+from cuebandit.datasets.values import number
 from cuebandit.inference.common import summarise_draws
 from cuebandit.inference.population import Pooled
 
@@ -98,13 +99,20 @@ def _contrasts(regression: Regression, name: str) -> Iterator[Contrast]:
     for first, second in combinations(column.cat.categories, 2):
         words = f"{name}: {second} − {first}", f"change from {name} {first} to {second}"
         yield Contrast(name, {second: 1, first: -1}, *words)
+    numbers = pd.Series(map(number, column.cat.categories), column.cat.categories)
+    if len(numbers) > 2 and numbers.notna().all():  # the least-squares slope through their means
+        weights = dict((numbers - numbers.mean()) / (numbers.var() * (len(numbers) - 1)))
+        yield Contrast(name, weights, f"per unit of {name}", f"change per unit of {name}")
 
 
 def _levels(regression: Regression, name: str) -> Iterator[Contrast]:
     """Each group, or a standard deviation either side of a number's mean."""
     column = regression.frame[name]
     if name in regression.slopes:
-        labels = {x: f"{x:.3g}" for x in column.mean() + np.array([-1, 1]) * column.std()}
+        labels = {
+            x: f"{round(x, 1 - floor(log10(column.std()))):.15g}"
+            for x in column.mean() + np.array([-1, 1]) * column.std()
+        }
     else:
         labels = {x: x for x in column.cat.categories}
     for value, label in labels.items():

@@ -14,13 +14,12 @@ import jax.numpy as jnp
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from jax.scipy.linalg import solve_triangular
 from pymc.pytensorf import constant_fold
 from pytensor.graph import graph_replace
 
 from cuebandit.models.pooling import CENTRE, FREE, ROOT, Population, Z
 from cuebandit.models.symbolic import BUILDING, through_jax
-
-UNROLL = 4  # steps of a loop over shifts that are compiled together
 
 type Array = Any
 
@@ -35,25 +34,18 @@ class Guide(NamedTuple):
 class Given(NamedTuple):
     """The normal posterior of z that the guide implies, given the population."""
 
-    root: Array  # (shift, shift, person): the Cholesky factor of its precision
+    root: Array  # (person, shift, shift): the Cholesky factor of its precision
     mean: Array  # (shift, person), as an offset
 
     def z(self, offset: Array) -> Array:
-        """By back substitution, for everyone at once."""
-
-        def step(left: Array, index: Array) -> tuple[Array, Array]:
-            found = left[index] / self.root[index, index]
-            return left - self.root[index] * found, found
-
-        rows = jnp.arange(len(offset))
-        return jax.lax.scan(step, self.mean + offset, rows, reverse=True, unroll=UNROLL)[1]
+        return solve_triangular(self.root, (self.mean + offset).T[..., None], 1, True)[..., 0].T
 
     def offset(self, z: Array) -> Array:
-        return (self.root * z[:, None]).sum(axis=0) - self.mean
+        return (self.root * z.T[..., None]).sum(axis=1).T - self.mean
 
     @property
     def log_jacobian(self) -> Array:
-        return -jnp.log(jnp.diagonal(self.root)).sum(axis=1)
+        return -jnp.log(jnp.diagonal(self.root, axis1=1, axis2=2)).sum(axis=1)
 
 
 class Density:
@@ -126,23 +118,17 @@ class Density:
         return jnp.zeros((*values.shape[:-1], self.people)).at[..., self.person].add(values)
 
     def spread_out(self, guide: Guide) -> Array:
-        """(shift, shift, person): the guide's precision for a person's shifts."""
+        """(person, shift, shift): the guide's precision for a person's shifts."""
         pairs = self.loadings.T[:, None] * self.loadings.T
         each = self.by_person(guide.precision[:, None, :, None] * pairs[:, None])
-        return each.reshape(self.shape[0], *self.shape)
+        return each.reshape(self.shape[0], *self.shape).T
 
     def given(self, shared: Array, guide: Guide, precision: Array) -> Given:
         """`precision` is the guide, spread out."""
         centre, root = self._population(shared)
         pull = guide.slope - (guide.precision * centre).sum(axis=1)
         pull = self.by_person(pull[:, None] * self.loadings.T).reshape(self.shape)
-        whole = jnp.einsum("ai,abp,bj->ijp", root, precision, root) + jnp.eye(len(root))[..., None]
-
-        def eliminate(left: Array, index: Array) -> tuple[Array, Array]:
-            """A column of everyone's Cholesky factor. LAPACK is slow on many small matrices."""
-            column = left[:, index] * jax.lax.rsqrt(left[index, index])
-            return left - column[:, None] * column[:-1], column
-
-        rows, bordered = jnp.arange(len(root)), jnp.concatenate([whole, (root.T @ pull)[None]])
-        columns = jax.lax.scan(eliminate, bordered, rows, unroll=UNROLL)[1]
-        return Given(columns[:, :-1].swapaxes(0, 1) * jnp.tri(len(root))[..., None], columns[:, -1])
+        factor = jnp.linalg.cholesky(root.T @ precision @ root + jnp.eye(len(root)))
+        return Given(
+            factor, solve_triangular(factor, (pull.T @ root)[..., None], 0, True)[..., 0].T
+        )

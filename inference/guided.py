@@ -19,11 +19,11 @@ from cuebandit.inference.common import CHAINS
 from cuebandit.inference.guide import Array, Density, Guide
 from cuebandit.inference.parallel import in_threads
 from cuebandit.inference.sampler import BY_PERSON, STATS, Effort, Trace
-from cuebandit.inference.tuning import fitted_guide, fitted_scale
+from cuebandit.inference.tuning import fitted_guide, fitted_scale, slowness
 
 ROUND, REPORT = 10, 100  # iterations in one compiled call, and between reports of progress
 WINDOWS = (0.05, 0.1, 0.15, 0.25, 0.45, 0.85)  # shares of the tuning after which it is refitted
-DURATION, MAX_STEPS = 2.0, 100  # of a trajectory, on average
+DURATION, MAX_STEPS = 2.0, 128  # of a trajectory: the least on average, and the most
 OFFERS, DEGREES_OF_FREEDOM = 3, 4
 # This gives steadier step sizes than the usual gamma, which suits windows so short.
 start_step, tune_step, _ = dual_averaging_adaptation(0, gamma=0.2)
@@ -43,6 +43,7 @@ class Tuning(NamedTuple):
     scale: Array  # a root of the covariance of `shared`
     target_accept: float
     max_steps: int
+    duration: float = DURATION
     step_size: float = 0.0  # while this is 0, each chain tunes its own
 
 
@@ -54,21 +55,39 @@ class Guided:
         self.compiled = False
 
     def runs(
-        self, seed: int, data: Mapping[str, np.ndarray], progress: Callable[[float], None]
+        self,
+        seed: int,
+        data: Mapping[str, np.ndarray],
+        progress: Callable[[float], None],
+        last_target: float = 0,
     ) -> Callable[[Effort], Trace]:
-        """A longer run takes up the chains where the last one stopped."""
-        arrays, begun = self.density.arrays(data), dict[tuple, tuple[list, Tuning, list]]()
+        """A longer run takes up the chains where the last one stopped. One with a higher target
+        acceptance keeps their tuning, and collects afresh with smaller steps. So below the
+        `last_target`, a run ends at its first divergence."""
+        arrays, chains, tuned, parts = (
+            self.density.arrays(data),
+            list[Chain](),
+            list[Tuning](),
+            list[Seen](),
+        )
 
         def run(effort: Effort) -> Trace:
-            total, key = effort.draws * effort.thin, (effort.tune, effort.target_accept)
-            if key not in begun:
-                begun.clear()
-                begun[key] = (*self._tuned(effort, seed, arrays), [])
-            chains, tuning, parts = begun[key]
+            if not tuned:
+                chains[:], first = self._tuned(effort, seed, arrays)
+                tuned.append(first)
+            tuning, total = tuned[0], effort.draws * effort.thin
+            if effort.target_accept != tuning.target_accept:
+                smaller = np.sqrt((1 - effort.target_accept) / (1 - tuning.target_accept))
+                tuning = tuned[0] = tuning._replace(
+                    target_accept=effort.target_accept, step_size=tuning.step_size * smaller
+                )
+                parts.clear()
             while (done := len(parts) * REPORT) < total:
                 progress((effort.tune + done) / (effort.tune + total))
                 chains[:], seen = self._moved(chains, tuning, arrays, REPORT)
                 parts.append({name: seen[name] for name in ("shared", "z", BY_PERSON, *STATS)})
+                if seen["diverging"].any() and effort.target_accept < last_target:
+                    return Trace({}, int(seen["diverging"].sum()), effort)
             seen = {name: np.concatenate([x[name] for x in parts], 1) for name in parts[0]}
             kept = {name: x[:, : total : effort.thin] for name, x in seen.items()}
             draws = self.density.nodes(kept["shared"], kept["z"]) | {BY_PERSON: kept[BY_PERSON]}
@@ -121,7 +140,8 @@ class Guided:
                     effort.target_accept,
                     min(2 * tuning.max_steps, MAX_STEPS),  # long ones are wasted until it fits
                 )
-        return chains, tuning._replace(step_size=step, max_steps=MAX_STEPS)
+        duration = DURATION * slowness(settled["shared"], settled["free"])
+        return chains, tuning._replace(step_size=step, max_steps=MAX_STEPS, duration=duration)
 
 
 def _round(density: Density, chain: Chain, tuning: Tuning, data: list[Array]) -> tuple[Chain, Any]:
@@ -156,7 +176,7 @@ def _round(density: Density, chain: Chain, tuning: Tuning, data: list[Array]) ->
             lambda position: joint(position, density.no_nudge)[0],
             size,
             jnp.ones(density.size + offset.size),
-            jnp.minimum(jnp.ceil(DURATION * duration / size), tuning.max_steps).astype(int),
+            jnp.minimum(jnp.ceil(tuning.duration * duration / size), tuning.max_steps).astype(int),
         )
         shared = tuning.scale @ state.position[0]
         given = density.given(shared, tuning.guide, precision)

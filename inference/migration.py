@@ -12,6 +12,10 @@ UNCHECKED = (
     "An earlier cuebandit saved these results. It did not check whether the best model describes "
     "each person, and its posteriors lack the groups that az.loo needs. Run it again for both."
 )
+BY_TAU = (
+    "An earlier cuebandit saved these results. It named each person's best learner by tau, which "
+    "often picks the wrong one, and best_by_energy is the better guide."
+)
 
 
 def from_format_1(run: dict[str, Any], tables: Tables) -> tuple[dict[str, Any], Tables]:
@@ -19,6 +23,11 @@ def from_format_1(run: dict[str, Any], tables: Tables) -> tuple[dict[str, Any], 
     source, notes = run["input"], []
     if source["name"] == "walsh2016" and source["citation"]:
         notes.append(MISREAD)
+    if run["command"] == "cue-search" and tables:
+        notes.append(BY_TAU)
+        people = tables["participants"]
+        named = people.assign(best_by_tau=people["learning"] + " " + people["measure"])
+        run, tables = run | {"doubts": []}, tables | {"participants": named}
     if "pooling" in tables:
         tables = tables | {"pooling": tables["pooling"].assign(sampler="NUTS")}
     if "effects" in tables:

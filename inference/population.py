@@ -16,19 +16,23 @@ from cuebandit.inference.sampler import (
     BY_PERSON,
     NUTS,
     Effort,
+    Plan,
     Sampler,
     Trace,
     converged,
     diagnose,
     persevere,
 )
-from cuebandit.models.pooling import FREE, ROOT, Population, Z, shifted
+from cuebandit.models.pooling import FREE, ROOT, Population, Z, shifted, upward_odds
 from cuebandit.models.symbolic import BUILDING
 
 HIERARCHICAL, GUIDED, HANDED_OVER = "hierarchical", "guided HMC", "NUTS (guided HMC failed)"
 DRAWS = 500  # kept from each chain
-GUIDED_EFFORT, NUTS_EFFORT = Effort(200, 0.8, draws=DRAWS), Effort(500, 0.9, draws=DRAWS)
-GUIDED_LENGTHS, NUTS_LENGTHS = (1, 2, 3, 5, 8, 12), (2, 6, 18)
+NUTS_PLAN = Plan(Effort(500, 0.9, draws=DRAWS), (2, 6, 18))
+# Going on costs far less than NUTS does, however poor the first draws look.
+GUIDED_PLAN = Plan(
+    Effort(200, 0.8, draws=DRAWS), (1, 2, 3, 5, 8, 12), 1.5, ((200, 0.92), (200, 0.97), (200, 0.99))
+)
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(31)
 
 type Numbers = Mapping[str, Any]  # other values for some of the formulas' numeric columns
@@ -96,7 +100,9 @@ class Pooled:
     def level_probability(self, name: str, cells: np.ndarray, step: int = 1) -> np.ndarray:
         """(level, cell, draw) at every `step`th draw, before the cells' own choices are seen."""
         shift = self.draws[FREE][self.population.names.index(name), cells, ::step]
-        return shifted(self._shares(name, self.population.frame.iloc[cells], step), np.exp(-shift))
+        shares = self._shares(name, self.population.frame.iloc[cells], step)
+        lean = upward_odds(shares, self.population.ordinal[name].allowed[:, cells, None])
+        return shifted(shares, lean * np.exp(-shift))
 
     def covariance(self, first: str, second: str) -> np.ndarray:
         """(shift, shift, draw): between a person's shifts in two parameters."""
@@ -175,17 +181,16 @@ class PooledSampler:
         """By the fast sampler, unless `method` asks for NUTS or the fast one fails its checks."""
         seed, data = new_seed(rng), data or {}
         if method != NUTS:
-            run = self._guided.runs(seed, data, progress)
-            if (fast := self._checked(run, GUIDED_EFFORT, GUIDED_LENGTHS, GUIDED)).converged:
+            run = self._guided.runs(seed, data, progress, GUIDED_PLAN.caution[-1][1])
+            if (fast := self._checked(run, GUIDED, GUIDED_PLAN)).converged:
                 return fast
-        run = partial(self._nuts.sample, seed=seed, data=data)
-        return self._checked(
-            run, NUTS_EFFORT, NUTS_LENGTHS, "NUTS" if method == NUTS else HANDED_OVER
+        run, sampler = (
+            partial(self._nuts.sample, seed=seed, data=data),
+            "NUTS" if method == NUTS else HANDED_OVER,
         )
+        return self._checked(run, sampler, NUTS_PLAN)
 
-    def _checked(
-        self, run: Callable[[Effort], Trace], first: Effort, lengths: tuple[int, ...], sampler: str
-    ) -> Pooled:
+    def _checked(self, run: Callable[[Effort], Trace], sampler: str, plan: Plan) -> Pooled:
         latest: list[Pooled] = []
 
         def noted(effort: Effort) -> Trace:
@@ -195,5 +200,5 @@ class PooledSampler:
         def worst(_: Trace) -> tuple[float, float]:
             return latest[0].convergence["r_hat"], latest[0].convergence["ess"]
 
-        persevere(noted, first, worst, lengths)
+        persevere(noted, plan, worst)
         return latest[0]

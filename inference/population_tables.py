@@ -11,7 +11,7 @@ import xarray as xr
 
 from cuebandit.datasets.formulas import GAME
 from cuebandit.datasets.regression import place
-from cuebandit.datasets.source import cell_labels
+from cuebandit.datasets.source import cell_labels, condition_labels
 from cuebandit.inference.common import CHAINS, summarise_draws
 from cuebandit.inference.effects import difference, effects, typical_rows
 from cuebandit.inference.population import Pooled
@@ -33,6 +33,7 @@ def describe_population(
     of_row = place(regression.frame[regression.conditions], rows[regression.conditions])
     distinct = conditions.drop_duplicates(ignore_index=True)
     labels, tables, variables = cell_labels(distinct), defaultdict[str, list](list), {}
+    words = condition_labels(distinct)
     weights = (of_row == np.arange(len(labels))[:, None]) * shares
     weights /= weights.sum(axis=1, keepdims=True)
     for name in population.names:
@@ -44,7 +45,7 @@ def describe_population(
             {**distinct.iloc[i], "parameter": name, **summarise_draws(draws[i])} for i in held
         ]
         tables["contrasts"] += [
-            {"parameter": name, "contrast": f"{labels[j]} − {labels[i]}"}
+            {"parameter": name, "contrast": f"{words[j]} − {words[i]}"}
             | difference(draws[j] - draws[i])
             for i, j in combinations(held, 2)
         ]
@@ -92,10 +93,7 @@ def _reliability(pooled: Pooled, name: str, cells: np.ndarray | slice) -> Rows:
     occasion = place(population.occasions, population.frame[list(population.occasions)])
     had = np.zeros((population.people, len(variances)), bool)
     had[population.person[cells], occasion[cells]] = True
-    labels = [
-        " / ".join(f"{column} {value}" for column, value in row.items())
-        for _, row in population.occasions.astype(str).iterrows()
-    ]
+    labels = condition_labels(population.occasions)
     covariance = pooled.covariance(name, name)
     for i, j in combinations(range(len(labels)), 2):
         if (both := int((had[:, i] & had[:, j]).sum())) > 1:

@@ -90,7 +90,9 @@ class Result:
             own = {n: self.tables[n].iloc[r[person]] for n, r in rows.items() if person in r}
             shared = {name: table for name, table in self.tables.items() if name not in rows}
             cells = {"cell": rows["cells"][person]}
-            draws = {name: _part(self.posterior[name], cells) for name in trees}
+            draws = {
+                name: _part(self.posterior[name], cells) for name in trees if name in self.posterior
+            }
             yield person, type(self)(run, shared | own, draws)
 
     def write(self, folder: Path) -> None:

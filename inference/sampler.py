@@ -15,8 +15,6 @@ MAX_R_HAT, MIN_ESS = 1.01, 400
 NUTS, UNRELIABLE = "nuts", "unreliable"
 BY_PERSON = "by person"  # among a pooled trace's draws: log p(the person's data | population)
 STATS = {"diverging": "diverging", "energy": "energy", "lp": "logp"}  # ArviZ's names, and nutpie's
-LENGTHS = (1, 3, 9)  # of a chain, in multiples of the draws that are kept
-CAUTION = ((500, 0.98), (1000, 0.997))  # tuning and target acceptance, after a divergence
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,17 @@ class Effort:
     target_accept: float
     thin: int = 1
     draws: int = DRAWS
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a sampler tries harder."""
+
+    first: Effort
+    lengths: tuple[int, ...] = (1, 3, 9)  # of a chain, in multiples of the draws that are kept
+    leap: float = np.inf  # a length within this factor of the last is tried even if it looks short
+    # Tuning and target acceptance, after each divergence.
+    caution: tuple[tuple[int, float], ...] = ((500, 0.98), (1000, 0.997))
 
 
 @dataclass(frozen=True)
@@ -51,19 +60,17 @@ def diagnose(draws: np.ndarray) -> dict[str, Any]:
 
 
 def persevere(
-    run: Callable[[Effort], Trace],
-    first: Effort,
-    worst: Callable[[Trace], tuple[float, float]],
-    lengths: tuple[int, ...] = LENGTHS,
+    run: Callable[[Effort], Trace], plan: Plan, worst: Callable[[Trace], tuple[float, float]]
 ) -> Trace:
     """Run longer until the `worst` R-hat and ESS pass, and with smaller steps after a divergence.
 
     `run` must keep its seed. A longer run then continues the very same chains, so those that
     disagree get more time to meet, and never another roll of the dice.
     """
-    for tune, target_accept in ((first.tune, first.target_accept), *CAUTION):
+    first = plan.first
+    for tune, target_accept in ((first.tune, first.target_accept), *plan.caution):
         needed = 1.0
-        for thin in lengths:
+        for thin in plan.lengths:
             if thin < needed:  # this length can't be enough
                 continue
             trace = run(replace(first, tune=tune, target_accept=target_accept, thin=thin))
@@ -72,7 +79,7 @@ def persevere(
             r_hat, ess = worst(trace)
             if converged(r_hat, ess, 0):
                 break
-            needed = thin * MIN_ESS / ess
+            needed = thin * min(MIN_ESS / ess, plan.leap)
         if not trace.divergences:
             break
     return trace

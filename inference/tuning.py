@@ -4,6 +4,8 @@ import numpy as np
 
 from cuebandit.inference.guide import Guide
 
+BRISK, MAX_SLOWNESS = 0.5, 3  # 1 less the correlation of successive draws; the most to allow for
+
 
 def fitted_guide(free: np.ndarray, gradient: np.ndarray) -> Guide:
     """By regressing the log likelihood's gradient on draws (draw, parameter, cell)."""
@@ -36,6 +38,16 @@ def fitted_scale(draws: np.ndarray, gradients: np.ndarray) -> np.ndarray:
     root, inverse = (_power(shrunk(y * unit), exponent) for exponent in (0.5, -0.5))
     midway = inverse @ _power(root @ shrunk(x / unit) @ root, 0.5) @ inverse
     return unit[:, None] * _power(midway, 0.5)
+
+
+def slowness(*draws: np.ndarray) -> float:
+    """How much longer a trajectory must be for the slowest values (chain, draw, ...) to cross their
+    own spread. The distance that it covers grows with its length."""
+    x = np.concatenate([own.reshape(*own.shape[:2], -1) for own in draws], axis=2)
+    x = x[..., x.std(axis=(0, 1)) > 0]
+    jump = np.square(np.diff(x, axis=1)).mean(axis=(0, 1)) / (2 * x.var(axis=(0, 1)))
+    slowest = np.sort(jump)[: 1 + len(jump) // 200].mean()
+    return float(np.clip(np.sqrt(BRISK / max(slowest, 1e-3)), 1, MAX_SLOWNESS))
 
 
 def _power(matrix: np.ndarray, exponent: float) -> np.ndarray:

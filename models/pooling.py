@@ -96,7 +96,9 @@ class Population:
             return LEVEL_SCALE
         # With no bound, a parameter's units are its own, and only its prior says what is large.
         prior = self.priors[name]
-        return self.scales.get(name, SCALE * (1 if prior.transform else prior.free_bulk[1]))
+        return self.scales.get(
+            name.partition("[")[0], SCALE * (1 if prior.transform else prior.free_bulk[1])
+        )
 
     def bulk(self, node: str) -> tuple[float, float]:
         """A middle and a half-width, on PyMC's unbounded scale, for where a node may start."""
@@ -111,7 +113,15 @@ class Population:
     def nodes(self) -> dict[str, Tensor]:
         """In a PyMC model: a continuous parameter's value in each cell, and an ordered one's
         probabilities (level, cell)."""
-        centre = pm.Deterministic(CENTRE, pt.stack([self._centre(name) for name in self.names]))
+        shares = {name: self._shares(name) for name in self.ordinal}
+        # It cancels below. With it, `free` says how high a cell's level is, which is what its
+        # data fix, and the samplers rely on that.
+        lean = {
+            name: pt.log(upward_odds(x, self.ordinal[name].allowed)) for name, x in shares.items()
+        }
+        centre = pm.Deterministic(
+            CENTRE, pt.stack([self._centre(x) + lean.get(x, 0) for x in self.names])
+        )
         root, loadings = pm.Deterministic(ROOT, self._root()), self.loadings(self.frame)
         count, occasions = len(self.names), loadings.shape[1]
         z = pm.Normal(Z, shape=(count * occasions, self.people))
@@ -122,7 +132,7 @@ class Population:
         return {
             name: self.priors[name].bounded(free[i])
             if name in self.priors
-            else shifted(self._shares(name), pt.exp(-free[i]))
+            else shifted(shares[name], pt.exp(lean[name] - free[i]))
             for i, name in enumerate(self.names)
         }
 
@@ -185,6 +195,12 @@ def _correlation_root(name: str, shapes: np.ndarray, count: int) -> Tensor:
     partial = drawn[:, index] * np.tri(size, k=-1)
     left = (pt.log1p(-(partial**2))[..., None] * np.tri(size, k=-1).T).sum(axis=-2)
     return (partial + np.eye(size)) * pt.exp(left / 2)
+
+
+def upward_odds(share: Tensor, allowed: np.ndarray) -> Tensor:
+    """The mean of a distribution over levels (axis 0), as odds from the lowest to the highest."""
+    rank = (allowed.cumsum(axis=0) - 0.99) / (allowed.sum(axis=0) - 0.98)
+    return (share * rank).sum(axis=0) / (share * (1 - rank)).sum(axis=0)
 
 
 def shifted(share: Tensor, odds_ratio: Tensor) -> Tensor:

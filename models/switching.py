@@ -7,9 +7,18 @@ models. Arrays are (step, strategy, point), where a point is one value of all th
 
 import numpy as np
 
-from cuebandit.models.priors import Beta
+from cuebandit.datasets.errors import InputError
+from cuebandit.models.priors import Beta, Continuous, as_prior
 
 GAME_RATE, TRIAL_RATE = Beta(1, 19), Beta(1, 49)
+RATE = "switching.switch_rate"  # its key among a user's priors
+
+
+def switch_rate(given: object) -> Continuous:
+    prior = as_prior(given)
+    if not (isinstance(prior, Continuous) and 0 <= prior.lower < prior.upper <= 1):
+        raise InputError(f"--prior {RATE}: give a distribution from 0 to 1, such as beta(1,9).")
+    return prior
 
 
 def moved(belief: np.ndarray, rate: np.ndarray) -> np.ndarray:

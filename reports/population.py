@@ -5,6 +5,7 @@ from functools import partial
 
 import pandas as pd
 
+from cuebandit.datasets.source import condition_labels
 from cuebandit.inference.common import CHAINS
 from cuebandit.inference.population import GUIDED, HANDED_OVER
 from cuebandit.inference.result import Result
@@ -38,7 +39,11 @@ def _conditions(rows: pd.DataFrame) -> pd.Series:
     keys = rows.loc[:, "environment":"parameter"].drop(
         columns=["model", "parameter"], errors="ignore"
     )
-    return text.conditions(keys)
+    if (
+        len(keys.columns) > 1 and "horizon" not in keys
+    ):  # cue search repeats them in its environments
+        keys["environment"] = keys["environment"].astype(str).str.split(" / ").str[0]
+    return pd.Series(condition_labels(keys), keys.index)
 
 
 def _differences(rows: pd.DataFrame) -> list[str]:
@@ -66,9 +71,11 @@ def verdict(result: Result, labels: Labels) -> Iterator[str]:
 
 
 def leading(result: Result, labels: Labels) -> Labels:
-    """Of several pooled models, the one that predicts best. Conclusions are drawn from it."""
+    """Of several pooled models, the one that predicts best, among those with any effects.
+    Conclusions are drawn from it."""
     rows = _rows(result, "pooled_comparison", labels)
-    best = rows["model"][rows["model"].isin(_rows(result, "population", labels)["model"])]
+    asked = _rows(result, "effects" if "effects" in result.tables else "population", labels)
+    best = rows["model"][rows["model"].isin(asked["model"])]
     return {name: labels[name] for name in best[:1]} or labels
 
 
@@ -94,17 +101,21 @@ def findings(result: Result, labels: Labels) -> Iterator[str]:
             f"{len(_clear(rows)):,}."
         )
     if len(rows := _rows(result, "reliability", labels)):
-        yield f"Parameters correlate by {text.span(rows['mean'].round(2))} between conditions."
+        ends = rows.loc[list(dict.fromkeys([rows["mean"].idxmin(), rows["mean"].idxmax()]))]
+        said = text.intervals(ends, "mean") + " for " + ends["parameter"]
+        verb = "runs from" if len(ends) > 1 else "is"
+        yield f"Reliability between conditions {verb} {' to '.join(said)}."
 
 
 def _best(result: Result, labels: Labels) -> Iterator[str]:
     rows = _rows(result, "pooled_comparison", labels)
     for kind, own in rows.groupby("predicting", sort=False) if len(rows) else ():
         if len(own) > 1:
+            among = "Pooled" if len(own) == rows["model"].nunique() else "Of those with a score"
             best, second = own.iloc[0], own.iloc[1]
             clear = second["elpd_gap"] > 2 * second["elpd_gap_se"]
             yield (
-                f"Pooled, {labels[best['model']]} is best at predicting {kind}, "
+                f"{among}, {labels[best['model']]} is best at predicting {kind}, "
                 f"{'clearly' if clear else 'but not clearly'} ahead of {labels[second['model']]} "
                 f"({second['elpd_gap']:,.1f} in log probability, with a standard error of "
                 f"{second['elpd_gap_se']:,.1f})."
@@ -131,7 +142,7 @@ def tables(result: Result, labels: Labels) -> Iterator[Table]:
             if "bayes_factor_null" in rows:
                 shown["For no effect"] = rows["bayes_factor_null"].map(text.bayes_factor)
                 note += f" {NO_EFFECT}"
-            folded = len(rows) > 20 or (name == "contrasts" and "effects" in result.tables)
+            folded = name == "contrasts" and (len(rows) > 20 or "effects" in result.tables)
             yield Table(title, shown, note, folded=folded)
     if len(rows := _rows(result, "reliability", labels)):
         shown = named(rows, Between=rows["contrast"], Correlation=text.intervals(rows, "mean"))
@@ -199,7 +210,8 @@ def methods(result: Result, labels: Labels) -> Iterator[str]:
             else ""
         )
         + (f" ({'; '.join(formulas)}; numbers were standardised)" if formulas else "")
-        + ", plus normal shifts for each person, with HalfNormal(1) standard deviations."
+        + ", plus normal shifts for each person, with HalfNormal(1) standard deviations. For a "
+        "parameter with no bound, both scales were its prior's spread."
     )
     if "formulas" in result.run:  # the first release's shifts were independent
         yield (
@@ -209,7 +221,8 @@ def methods(result: Result, labels: Labels) -> Iterator[str]:
     if "population_levels" in result.tables:
         yield (
             "Discrete parameters had a free distribution per condition (log odds Normal(0, 2.5)), "
-            "shifted for each person by proportional odds (scales 2.5)."
+            "shifted by the terms and for each person by proportional odds, with scales of 2.5 in "
+            "place of 1."
         )
     for sampler, own in fits.groupby("sampler"):
         how = "Hamiltonian Monte Carlo with importance-resampling steps for each person (BlackJAX)"

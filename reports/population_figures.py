@@ -26,8 +26,9 @@ def means(rows: pd.DataFrame) -> Figure:
 
 
 def differences(rows: pd.DataFrame, x: str, limits: tuple[float, float] | None = None) -> Figure:
-    """A panel per parameter, and a row per contrast."""
-    panels = dict(list(rows.groupby("parameter", sort=False))[: style.MAX_PANELS])
+    """A panel per parameter, and a row per contrast. Slopes have other units, so stand apart."""
+    slopes = rows["contrast"].str.contains("per unit of").map({True: ", slopes", False: ""})
+    panels = dict(list(rows.groupby(rows["parameter"] + slopes, sort=False))[: style.MAX_PANELS])
     heights = [min(len(own), style.MAX_LABELLED_ROWS) + 0.5 for own in panels.values()]
     size = (style.WIDTH, 0.4 + 0.55 * len(panels) + 0.17 * sum(heights))
     figure = Figure(size, layout="constrained")

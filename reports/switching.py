@@ -9,6 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from cuebandit.datasets.source import condition_labels
 from cuebandit.inference.result import Result
 from cuebandit.reports import style, text
 from cuebandit.reports.content import Block, Plot, Table
@@ -24,7 +25,9 @@ def _step(result: Result) -> str:
 
 def _conditions(table: pd.DataFrame, result: Result) -> pd.Series:
     keys = result.switching.loc[:, :"log_bayes_factor"].iloc[:, 1:-1]
-    labels = keys.assign(label=text.conditions(keys)).drop_duplicates()
+    labels = keys.assign(
+        label=condition_labels(keys[["environment"]] if "horizon" not in keys else keys)
+    ).drop_duplicates()
     return table[list(keys)].merge(labels, how="left")["label"].set_axis(table.index)
 
 

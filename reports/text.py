@@ -61,15 +61,3 @@ def digits(uncertainty: float) -> int:
 
 def bayes_factor(value: float) -> str:
     return "<0.001" if value < 0.001 else number(value, digits(value))
-
-
-def conditions(keys: pd.DataFrame) -> pd.Series:
-    """A label for each row, from the columns that vary. A bare number gets its column's name."""
-    parts = [
-        column.astype(str).str.replace(
-            r"^(?=[-\d.]+$)", lambda _, name=name: f"{name} ", regex=True
-        )
-        for name, column in keys.items()
-        if column.nunique() > 1
-    ]
-    return pd.Series([", ".join(row) for row in zip(*parts, strict=True)] or "", keys.index)

@@ -41,4 +41,4 @@ def with_missed_trials(frame, seed=0):
 def searched(learning="biased", measure="additive", people=2, trials=20, cues=4, seed=0, opened=2):
     design = CueDesign({"cities": cues}, trials, people, opened)
     searcher = paper_learner(learning, MEASURES[measure])
-    return simulate_searchers([(searcher, {})] * people, design, seed)
+    return simulate_searchers([searcher] * people, design, seed)

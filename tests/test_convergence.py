@@ -12,7 +12,7 @@ from samples import played, searched
 
 import cuebandit
 from cuebandit.inference.guided import Guided
-from cuebandit.inference.population import GUIDED_EFFORT, PooledSampler
+from cuebandit.inference.population import GUIDED_PLAN, PooledSampler
 from cuebandit.inference.sampler import Effort, Sampler, Trace, heeding_interrupts
 
 
@@ -28,7 +28,7 @@ def test_chains_that_truly_disagree_never_pass_and_keep_their_real_r_hat(seed):
 
     sampler = PooledSampler(None, SimpleNamespace(ordinal={}, frame={}))
     sampler._nuts = SimpleNamespace(sample=sample)
-    sampler._guided = SimpleNamespace(runs=lambda seed, data, _: lambda x: sample(x, seed, data))
+    sampler._guided = SimpleNamespace(runs=lambda seed, data, *_: lambda x: sample(x, seed, data))
     fit = sampler.fit(np.random.default_rng(seed))
     assert not fit.converged
     assert len(seeds) == 1
@@ -48,8 +48,8 @@ def stuck(monkeypatch):
     """One chain of every run lies apart from the others, whichever sampler is asked."""
     honest = Guided.runs
 
-    def runs(self, seed, data, progress):
-        trace = honest(self, seed, data, progress)(GUIDED_EFFORT)
+    def runs(self, seed, data, progress, last_target):
+        trace = honest(self, seed, data, progress)(GUIDED_PLAN.first)
         draws = {name: np.concatenate([x[:3], 0.7 * x[3:]]) for name, x in trace.draws.items()}
         nuts = SimpleNamespace(sample=lambda effort, **_: Trace(draws, 0, effort))
         monkeypatch.setattr(PooledSampler, "_nuts", nuts)
@@ -68,9 +68,12 @@ def test_a_pooled_fit_that_fails_gives_no_population_or_effect(stuck, tmp_path):
     assert "Do not trust" in page and "so NUTS took over" in page
 
 
-def test_a_fitted_learner_that_fails_is_not_compared(stuck, tmp_path):
-    result = cuebandit.cue_search(searched(), off=["sensitivity", "prior", "habit_decay"])
-    assert not {"holdout", "mechanisms", "population"} & set(result.tables)
+def test_a_fitted_learner_that_fails_gives_no_population(stuck, tmp_path):
+    result = cuebandit.cue_search(
+        searched(),
+        off=["sensitivity", "prior", "habit_decay", "stop_count", "stop_evidence", "error"],
+    )
+    assert not {"population", "contrasts", "correlations"} & set(result.tables)
     assert set(result.parameters["method"]) == {"unreliable"}
     assert "Do not trust" in (result.save(tmp_path / "out") / "index.html").read_text()
 

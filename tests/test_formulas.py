@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from samples import played
 
@@ -43,6 +44,31 @@ def test_a_column_that_changes_within_people_becomes_a_condition():
     )
 
 
+def test_the_usual_references_come_first_and_labels_may_mix_words_and_numbers():
+    frame = STUDY.assign(
+        time=np.where(LATER, "post", "pre"), dose=np.array(["placebo", "10", "20"])[PERSON % 3]
+    )
+    data = bandit_data(frame, formula="time + C(dose)")
+    assert (
+        list(data.cells["time"][:2])
+        == list(data.regression.frame["time"].cat.categories)
+        == ["pre", "post"]
+    )
+    assert list(data.regression.frame["dose"].cat.categories) == ["placebo", "10", "20"]
+
+
+def test_numbered_conditions_keep_their_own_means_and_give_the_slope_through_them():
+    truth = {1: 0.65, 2: 0.92, 4: 0.65}
+    frame = pd.concat(
+        played("wsls", people=8, seed=v, gamma=x).assign(visit=v) for v, x in truth.items()
+    )
+    result = cuebandit.fit_human(frame, models="wsls", formula="visit")
+    means = result.population
+    assert (abs(means["mean"] - list(truth.values())) < 3 * means["sd"]).all()
+    slope = result.effects.set_index("contrast")["mean"]["per unit of visit"]
+    assert slope == pytest.approx(np.polyfit(list(truth), means["mean"], 1)[0])
+
+
 def test_predictors_are_short_for_a_formula():
     short, long = (
         bandit_data(STUDY, predictor=["group", "age"]),
@@ -73,6 +99,10 @@ def test_predictors_are_short_for_a_formula():
             "varies within a participant",
         ),
         ("site", {"site": np.where(PERSON < 3, "NA", "y")}, "is a missing value"),
+        ("site", {"site": np.where(PERSON < 3, ".", "y")}, "is a missing value"),
+        ("score", {"score": PERSON + LATER}, "name the condition that it changes with"),
+        ("(visit | participant)", {}, "only participants vary at random"),
+        ("group[control]", {}, "no reference level"),
         ("trial", {}, "The term trial"),
         ("height", {}, "no 'height' column"),
         ("group age", {}, "backticks"),

@@ -103,7 +103,7 @@ def test_guan2020_pays_each_choice_what_the_chosen_side_held(public):
 def test_choices_in_walsh2016_follow_the_values_that_were_seen(public):
     """With screen rows taken for cues, 71% would."""
     frame = parsed(public("walsh2016"))
-    odds = np.log(frame["true_validity"] / (1 - frame["true_validity"]))
+    odds = np.log(frame["true_validity"] / (1 - frame["true_validity"])) * frame["seen"]
     trials = frame.assign(evidence=(frame["value_a"] - frame["value_b"]) * odds).groupby(
         ["participant", "trial"]
     )

@@ -11,7 +11,6 @@ from cuebandit.datasets.bandit import BanditData
 from cuebandit.datasets.errors import InputError
 from cuebandit.inference.bandit import adequacy, against_optimal, changing, comparison
 from cuebandit.inference.bandit.fit import Fit, fit_models, gather
-from cuebandit.inference.bandit.frequencies import model_frequencies
 from cuebandit.inference.bandit.hierarchical import (
     PooledFit,
     data_for,
@@ -23,6 +22,7 @@ from cuebandit.inference.bandit.pooled_comparison import compare_pooled, held_ou
 from cuebandit.inference.bandit.settings import AUTO, Settings
 from cuebandit.inference.bandit.table1 import table1
 from cuebandit.inference.common import Progress, quiet
+from cuebandit.inference.frequencies import model_frequencies
 from cuebandit.inference.result import Result, describe_run
 from cuebandit.models.bandit import PAPER_MODELS, guess
 from cuebandit.models.bandit.graphs import population_of

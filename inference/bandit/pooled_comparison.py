@@ -36,8 +36,8 @@ def compare_pooled(
         return np.bincount(person, rows * logs)
 
     scores = {
-        NEW_PERSON: {name: total(fit.by_row["p"], scored) for name, fit in fixed.items()},
         HELD_OUT: {name: total(fit.by_row["p"], held_out) for name, fit in fixed.items()},
+        NEW_PERSON: {name: total(fit.by_row["p"], scored) for name, fit in fixed.items()},
     }
     doubtful = {}
     for name, fit in pooled.items():

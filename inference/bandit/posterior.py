@@ -13,6 +13,7 @@ from cuebandit.inference.common import CHAINS, new_seed
 from cuebandit.inference.sampler import (
     UNRELIABLE,
     Effort,
+    Plan,
     Sampler,
     Trace,
     converged,
@@ -78,7 +79,7 @@ class Nuts:
             checks = [diagnose(x) for x in chains(trace).values()]
             return np.max([x["r_hat"] for x in checks]), np.min([x["ess"] for x in checks])
 
-        trace = persevere(sample, EFFORT, worst)
+        trace = persevere(sample, Plan(EFFORT), worst)
         diagnostics = {name: diagnose(x) for name, x in chains(trace).items()}
         draws = {name: x.reshape(-1, cells).T for name, x in chains(trace).items()}
         if not reference.exact and not reference.settled.all():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cuebandit.datasets.errors import InputError, require_between, require_one_of
+from cuebandit.datasets.errors import require_between, require_one_of
 from cuebandit.inference.sampler import NUTS
 from cuebandit.models.priors import Continuous
 
@@ -24,7 +24,4 @@ class Settings:
     def __post_init__(self) -> None:
         require_one_of("method", self.method, (AUTO, EXACT, NUTS))
         require_between("The untried arm's value", self.untried or 0, 0, 1)
-        rate = self.switch_rate
-        if rate and not (isinstance(rate, Continuous) and 0 <= rate.lower < rate.upper <= 1):
-            raise InputError("Give switch_rate a prior between 0 and 1, such as beta(1,9).")
         require_between("The seed", self.seed, 0, 2**63)

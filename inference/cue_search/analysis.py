@@ -2,23 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from cuebandit.datasets.cue_search import CueData
+from cuebandit.datasets.cue_checks import doubts
+from cuebandit.datasets.cue_search import CELL, CueData
 from cuebandit.datasets.errors import require_between
 from cuebandit.inference.common import Progress, quiet
-from cuebandit.inference.cue_search import beliefs, scoring, summaries
-from cuebandit.inference.cue_search.fitting import fit
-from cuebandit.inference.cue_search.summaries import CELL
+from cuebandit.inference.cue_search import beliefs, fitting, scoring, summaries
+from cuebandit.inference.cue_search.deciding import decide
 from cuebandit.inference.result import Result, describe_run
 from cuebandit.inference.tables import stack
+from cuebandit.models.cue_search.baselines import baselines_for
 from cuebandit.models.cue_search.graph import Learners
 from cuebandit.models.cue_search.learning import BIAS
 from cuebandit.models.cue_search.measures import Measures
-from cuebandit.models.cue_search.parametric import PARAMETERS
+from cuebandit.models.cue_search.parametric import family
+from cuebandit.models.priors import Continuous, Held
 
 MAX_SAMPLES = 100_000
 KEPT_SAMPLES = 1000  # of the last trial
@@ -30,7 +33,9 @@ class Settings:
     seed: int = 0
     penalty: float = 0.5
     fit: bool = False
-    held: Mapping[str, float] = field(default_factory=dict)  # parameters that are not fitted
+    priors: Mapping[str, Continuous | Held] = field(default_factory=dict)  # of every parameter
+    hierarchical: bool = True  # whether a fit gives estimates, or held-out scores alone
+    switch_rate: Continuous | None = None  # its prior; with none, nobody may change strategy
 
     def __post_init__(self) -> None:
         require_between("The number of samples", self.samples, 2, MAX_SAMPLES)
@@ -41,13 +46,64 @@ class Settings:
 def analyse(
     data: CueData, measures: Measures, settings: Settings, progress: Progress = quiet
 ) -> Result:
-    learners = Learners(next(iter(data.sequences.values())), measures, settings.samples)
-    models, cells = scoring.models_of(learners), data.cells
-    parts, last = defaultdict[str, list](list), defaultdict[str, dict](dict)
-    places = {
-        name: [data.sequences[person, name] for person in people]
-        for name, people in cells.groupby("environment", sort=False)["participant"]
+    searcher = fitting.prepare(data, settings.priors) if settings.fit else None
+    tables, trees = _learners(data, measures, settings, progress) if data.has_searches else ({}, {})
+    counts = pd.DataFrame(summaries.order_counts([own]) for own in data.sequences.values())
+    described = data.described.drop(columns=list(counts), errors="ignore")
+    tables |= {"cells": data.cells.join(counts).join(described), "cues": beliefs.cue_table(data)}
+    if data.has_choices:
+        error, rate = settings.priors["error"], settings.switch_rate
+        tables |= decide(data, error, rate, settings.seed, progress)
+    options = {
+        name: getattr(settings, name)
+        for name in ("samples", "seed", "penalty", "fit", "hierarchical")
     }
+    run = describe_run("cue-search", data.source, options | {"held": fitting.held(settings.priors)})
+    run |= {
+        "measures": list(measures),
+        "formulas": [formula.text for formula in data.regression.formulas],
+        "error": str(settings.priors["error"]),
+        "switch_rate": str(settings.switch_rate),
+        "stated_validities": bool(tables["cues"]["v_reference_is"].eq(beliefs.TRUE).all()),
+        "doubts": list(doubts(data)),
+    }
+    if searcher:
+        free = {family(name): str(x) for name, x in searcher.population.priors.items()}
+        run["priors"], seed = free, settings.seed
+        if set(free) - {"error"}:
+            scored = tables["tau_by_trial"]
+            tables |= fitting.predict_second_halves(
+                data, searcher, scored, seed, settings.penalty, progress
+            )
+        searcher, tables["learning_rules"] = fitting.with_learning_rules(data, searcher)
+        if settings.hierarchical:
+            pooled, draws = fitting.pool(data, searcher, seed, progress)
+            tables, trees = tables | pooled, trees | draws
+    by = data.cells.drop(columns="participant").drop_duplicates()
+    return Result(run, {n: _with_conditions(x, by) for n, x in tables.items() if len(x)}, trees)
+
+
+def _with_conditions(table: pd.DataFrame, conditions: pd.DataFrame) -> pd.DataFrame:
+    """The user's own, after the environment whose label they are part of."""
+    if "environment" not in table or set(conditions) <= set(table):
+        return table
+    table, known = table.copy(deep=False), conditions.set_index("environment")
+    for offset, name in enumerate(known, start=1):
+        table.insert(
+            list(table).index("environment") + offset, name, table["environment"].map(known[name])
+        )
+    return table
+
+
+def _learners(
+    data: CueData, measures: Measures, settings: Settings, progress: Progress
+) -> tuple[dict[str, pd.DataFrame], dict[str, xr.DataTree]]:
+    """The paper's learners, and the baselines."""
+    learners = Learners(next(iter(data.sequences.values())), measures, settings.samples)
+    baselines, cells = baselines_for(data.sequences.values()), data.cells[CELL]
+    models = scoring.models_of(learners, baselines)
+    parts, last = defaultdict[str, list](list), defaultdict[str, dict](dict)
+    places = data.by_environment()
     supports, histograms = {}, {}
     for name, sequences in places.items():
         supports[name] = scoring.possible_taus(sequences[0].sizes["cue"], settings.penalty)
@@ -55,7 +111,7 @@ def analyse(
         histograms[name] = np.zeros((len(models), longest, len(supports[name])), np.int64)
 
     for done, (cell, sequence) in enumerate(data.sequences.items(), start=1):
-        scored = scoring.score(learners, sequence, cell, settings.seed, settings.penalty)
+        scored = scoring.score(learners, sequence, baselines, cell, settings.seed, settings.penalty)
         histograms[cell[1]][:, : sequence.sizes["trial"]] += scored.histogram
         own = {
             "tau_by_trial": summaries.trial_table(scored, models),
@@ -85,24 +141,8 @@ def analyse(
         "group": summaries.group(tau, trials),
         "group_by_trial": stack(environments, by_trial),
         "group_positions": shares["share"].mean().reset_index(),
-        "cues": cues,
         "learned": learned,
         "spread_tests": beliefs.spread_tests(learned),
-        "cells": cells.join(
-            pd.DataFrame(summaries.order_counts([own]) for own in data.sequences.values())
-        ),
         "orders": environments.join(pd.DataFrame(map(summaries.order_counts, places.values()))),
     }
-    run = describe_run("cue-search", data.source, asdict(settings)) | {
-        "measures": list(measures),
-        "formulas": [x.text for x in data.regression.formulas],
-    }
-    trees = {rule: beliefs.last_trial_tree(data, last[rule]) for rule in BIAS}
-    if settings.fit:
-        fitted, draws = fit(
-            data, measures, settings.held, settings.seed, settings.penalty, progress
-        )
-        tables |= {name: table for name, table in fitted.items() if len(table)}
-        trees |= draws
-        run["priors"] = {n: str(p) for n, (p, _) in PARAMETERS.items() if n not in settings.held}
-    return Result(run, tables, trees)
+    return tables, {rule: beliefs.last_trial_tree(data, last[rule]) for rule in BIAS}

@@ -12,15 +12,15 @@ from cuebandit.inference.common import TAILS
 from cuebandit.inference.cue_search.bayes_factor import paired_test
 from cuebandit.inference.cue_search.scoring import Cell
 from cuebandit.inference.tables import cell_coords
-from cuebandit.models.cue_search.learning import BIAS, beliefs, counts_before
+from cuebandit.models.cue_search.learning import BIAS, beliefs
 
+TRUE = "true value"
 RATES = {"v": "hit_rate", "d": "discrimination_rate"}
 
 
 def belief_table(sequence: xr.Dataset) -> pd.DataFrame:
     """A row per learning × trial × cue: exact Beta summaries, before that trial."""
-    counts = counts_before(sequence)
-    shapes = [beliefs(counts, learning) for learning in BIAS]
+    shapes = [beliefs(sequence, learning) for learning in BIAS]
     index = pd.MultiIndex.from_product(
         [list(BIAS), sequence["trial"].values, sequence["cue"].values],
         names=["learning", "trial", "cue"],
@@ -40,10 +40,9 @@ def cue_table(data: CueData) -> pd.DataFrame:
     """How often each cue was used, and the values that learning is judged against."""
     table = data.cue_rates()
     for name, rate in RATES.items():
-        keys = zip(table["environment"], table["cue"], strict=True)
-        truth = pd.Series([data.truth.get((*key, name), np.nan) for key in keys])
+        truth = pd.Series(np.concatenate([x[0][name] for x in data.by_environment().values()]))
         table[f"{name}_reference"] = truth.fillna(table[rate])
-        table[f"{name}_reference_is"] = np.where(truth.isna(), "rate in the data", "true value")
+        table[f"{name}_reference_is"] = np.where(truth.isna(), "rate in the data", TRUE)
     return table
 
 

@@ -1,101 +1,124 @@
 """The learner with parameters: fitted to all trials, and to first halves for testing."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import softmax
 
 from cuebandit.datasets.cue_search import CueData
 from cuebandit.datasets.errors import InputError
 from cuebandit.inference.common import CHAINS, Progress, generator, summarise_draws
 from cuebandit.inference.cue_search import holdout
-from cuebandit.inference.cue_search.holdout import FITTED, first_half
+from cuebandit.inference.cue_search.variants import Modes
 from cuebandit.inference.population import HIERARCHICAL, Pooled, PooledSampler
 from cuebandit.inference.population_tables import describe_population
-from cuebandit.inference.sampler import UNRELIABLE, diagnose
+from cuebandit.inference.sampler import UNRELIABLE
 from cuebandit.inference.tables import cell_coords, stack
-from cuebandit.models.cue_search.measures import Measures
-from cuebandit.models.cue_search.parametric import (
-    PARAMETERS,
-    SCALES,
-    family,
-    free_priors,
-    held_values,
-)
-from cuebandit.models.cue_search.parametric_graph import Searches, pooled_model
-from cuebandit.models.pooling import Population
+from cuebandit.models.cue_search.learning import BIAS
+from cuebandit.models.cue_search.parametric import FITTED, SCALES, family, free_priors
+from cuebandit.models.cue_search.parametric_graph import Trials, pooled_model
+from cuebandit.models.pooling import FREE, Population
+from cuebandit.models.priors import Continuous, Held
 
 MIN_TRIALS = 4
 
-
-def pooled_sampler(data: CueData, searches: Searches, held: Mapping[str, float]) -> PooledSampler:
-    population = Population(FITTED, data.regression, free_priors(held, searches.cues), {}, SCALES)
-    data.regression.require_targets({FITTED: population.names})
-    return PooledSampler(pooled_model(searches, population, held), population)
+type Priors = Mapping[str, Continuous | Held]
 
 
-def fit(
+class Searcher(NamedTuple):
+    trials: Trials
+    population: Population
+    held: dict[str, float]
+
+
+def held(priors: Priors) -> dict[str, float]:
+    return {name: prior.value for name, prior in priors.items() if isinstance(prior, Held)}
+
+
+def prepare(data: CueData, priors: Priors) -> Searcher:
+    """All that can be refused, before anything is fitted."""
+    trials = Trials.of(list(data.sequences.values()))
+    if len(trials.arrays["position"]) < MIN_TRIALS:
+        raise InputError(f"--fit needs at least {MIN_TRIALS} trials from someone. Drop the option.")
+    free = free_priors(priors, trials.used, trials.cues)
+    data.regression.require_targets({FITTED: list(free)})
+    return Searcher(trials, Population(FITTED, data.regression, free, {}, SCALES), held(priors))
+
+
+def predict_second_halves(
     data: CueData,
-    measures: Measures,
-    held: Mapping[str, float],
+    searcher: Searcher,
+    scored: pd.DataFrame,
     seed: int,
     penalty: float,
     progress: Progress,
+) -> dict[str, pd.DataFrame]:
+    """`scored` has the other models' scores on every trial."""
+    trials, priors = searcher.trials, searcher.population.priors
+    halves = replace(trials, sequences=[_first_half(own) for own in trials.sequences])
+    predict, scores = holdout.Predictor(trials, priors, searcher.held, penalty), []
+    progress("held-out trials", 0)
+    for name, on, mode, bias in Modes(halves, priors, searcher.held).variants():
+        scores.append(predict(name, on, mode, bias, generator(seed, name)))
+    progress("held-out trials", 1)
+    return holdout.tables(
+        data, pd.concat([*scores, *holdout.parameter_free(data, scored, penalty)])
+    )
+
+
+def with_learning_rules(data: CueData, searcher: Searcher) -> tuple[Searcher, pd.DataFrame]:
+    """Each cell gets the rule with the higher evidence, and the table gives both."""
+    trials, population, held = searcher
+    if "bias" in held or "w" not in trials.used:
+        return searcher._replace(trials=replace(trials, bias=held.get("bias", 0))), pd.DataFrame()
+    modes = Modes(trials, population.priors, held)
+    evidence = np.transpose([modes.log_evidence(bias) for bias in BIAS.values()])
+    table = data.cells.loc[data.cells.index.repeat(len(BIAS))].assign(
+        learning=list(BIAS) * len(evidence),
+        log_evidence=evidence.ravel(),
+        probability=softmax(evidence, axis=1).ravel(),
+    )
+    bias = np.array(list(BIAS.values()))[evidence.argmax(axis=1)]
+    return searcher._replace(trials=replace(trials, bias=bias)), table.reset_index(drop=True)
+
+
+def pool(
+    data: CueData, searcher: Searcher, seed: int, progress: Progress
 ) -> tuple[dict[str, pd.DataFrame], dict[str, xr.DataTree]]:
-    whole = Searches(list(data.sequences.values()))
-    if len(whole.position) < MIN_TRIALS:
-        raise InputError(f"--fit needs at least {MIN_TRIALS} trials from someone. Drop the option.")
-    halves = Searches([own.isel(trial=slice(max(first_half(own), 1))) for own in whole.sequences])
-    priors = free_priors(held, whole.cues)
-    rng, predict = generator(seed, FITTED), holdout.Predictor(data, whole, priors, held, penalty)
+    trials, population, stage = searcher.trials, searcher.population, "pooling the searcher"
+    progress(stage, 0)
+    sampler = PooledSampler(pooled_model(trials, population, searcher.held), population)
+    pooled = sampler.fit(generator(seed, FITTED), progress=partial(progress, stage))
+    progress(stage, 1)
+    tables, trees = estimates(data, trials, pooled)
+    return tables | {"pooling": pd.DataFrame([{"model": FITTED, **pooled.convergence}])}, trees
 
-    progress("fitting first halves", 0)
-    sampler = pooled_sampler(data, halves, held)
-    trained = sampler.fit(rng)
-    scores = [predict(FITTED, trained, np.ones(len(priors)), rng)] if trained.converged else []
-    fits = [{"model": f"{FITTED}, first halves", **trained.convergence}]
-    progress("fitting first halves", 1)
 
-    variants: list[tuple[str, ...]] = [(name,) for name in PARAMETERS if name not in held]
-    if not {"habit", "prior"} & set(held):
-        variants.append(("habit", "prior"))
-    for done, off in enumerate(variants if trained.converged else [], start=1):
-        name = f"without {' or '.join(off)}"
-        on = np.array([family(parameter) not in held_values(off) for parameter in priors], float)
-        variant = sampler.fit(rng, {"on": on})
-        if variant.converged:
-            scores.append(predict(name, variant, on, rng))
-        fits.append({"model": name, **variant.convergence})
-        progress("nested variants", done / len(variants))
-
-    progress("fitting all trials", 0)
-    pooled = pooled_sampler(data, whole, held).fit(rng)
-    progress("fitting all trials", 1)
-
-    tables, trees = estimates(data, whole, pooled)
-    tables["pooling"] = pd.DataFrame([{"model": FITTED, **pooled.convergence}, *fits])
-    if trained.converged:
-        scores += holdout.parameter_free(data, measures, seed, penalty, progress)
-        tables |= holdout.tables(data, pd.concat(scores))
-    return tables, trees
+def _first_half(sequence: xr.Dataset) -> xr.Dataset:
+    """It keeps one more trial, which is not scored, so that it is never empty."""
+    part = sequence.isel(trial=slice(holdout.first_half(sequence) + 1))
+    return part.assign(scored=part["scored"] & (part["trial"] < part["trial"][-1]))
 
 
 def estimates(
-    data: CueData, searches: Searches, pooled: Pooled
+    data: CueData, trials: Trials, pooled: Pooled
 ) -> tuple[dict[str, pd.DataFrame], dict[str, xr.DataTree]]:
     """A cue's prior is left out wherever that cue is not."""
     names = pooled.population.names
-    has = {
-        f"prior[{cue}]": (searches.prior_index == i).any(0) for i, cue in enumerate(searches.cues)
-    }
+    has = {f"prior[{cue}]": (trials.prior_index == i).any(0) for i, cue in enumerate(trials.cues)}
     method = HIERARCHICAL if pooled.converged else UNRELIABLE
-    draws, parts = np.full(pooled.draws["free"].shape, np.nan, np.float32), []
+    draws, parts = np.full(pooled.draws[FREE].shape, np.nan, np.float32), []
     for cell in range(len(data.cells)):
         own = {n: x for n, x in pooled.of_cells(cell).items() if n not in has or has[n][cell]}
         draws[[names.index(name) for name in own], cell] = list(own.values())
         rows = (
-            {"parameter": name, **summarise_draws(x), **diagnose(x.reshape(CHAINS, -1))}
+            {"parameter": name, **summarise_draws(x)}
+            | {key: own[names.index(name), cell] for key, own in pooled.checks[FREE].items()}
             for name, x in own.items()
         )
         parts.append(pd.DataFrame(rows).assign(method=method))

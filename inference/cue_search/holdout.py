@@ -2,137 +2,199 @@
 
 `tau` is of one order per trial, the cues by their mean predicted position; `tau_drawn` is the
 mean over drawn orders, as in the paper. A baseline's orders differ only in how ties fall, so
-for it the two are the same.
+for it the two are the same. A log probability is given only where it has a formula.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import pytensor
 import pytensor.tensor as pt
 import xarray as xr
-from scipy.special import gammaln, softmax
+from scipy.special import expit, softmax
 
-from cuebandit.datasets.cue_search import CueData
-from cuebandit.inference.common import Progress, mean_interval
-from cuebandit.inference.cue_search import scoring
-from cuebandit.inference.cue_search.summaries import CELL, name_of
+from cuebandit.datasets.cue_search import CELL, CueData, searches
+from cuebandit.inference.common import mean_interval
+from cuebandit.inference.cue_search.scoring import order_scores
+from cuebandit.inference.cue_search.summaries import MODEL, name_of
 from cuebandit.inference.cue_search.tau import partial_tau
-from cuebandit.inference.population import Pooled
-from cuebandit.models.cue_search.baselines import BASELINE, FLOOR
-from cuebandit.models.cue_search.graph import Learners
-from cuebandit.models.cue_search.measures import Measures
-from cuebandit.models.cue_search.parametric_graph import Searches, switched
+from cuebandit.models.cue_search import decisions, parametric
+from cuebandit.models.cue_search import parametric_graph as graph
+from cuebandit.models.cue_search.baselines import BASELINE, BASELINES, FLOOR, repeat_last
+from cuebandit.models.cue_search.learning import beliefs
+from cuebandit.models.cue_search.parametric import FITTED
+from cuebandit.models.cue_search.parametric_graph import Trials
+from cuebandit.models.pooling import FREE
 from cuebandit.models.priors import Continuous
-from cuebandit.models.symbolic import UNCOMPILED
+from cuebandit.models.symbolic import Values, run
 
-FITTED, HABIT = "fitted", "repeat_last"
-SAMPLES = 200  # orders a trial
-POSTERIOR_DRAWS = 4 * SAMPLES  # a rare order's probability needs more
+HABIT = "repeat_last"
+SAMPLES = 100  # orders a trial
 LAPSES = (np.arange(100) + 0.5) / 100
-SCORES = ["tau", "tau_drawn", "log_probability"]
+SCORES = ["tau", "tau_drawn", "log_probability", "energy"]
+LENGTH_SCORES = ["log_probability_opened", "tau_own_length"]
 
 
 def first_half(sequence: xr.Dataset) -> int:
-    return sequence.sizes["trial"] // 2
+    """How many trials come before the second half of those with a search."""
+    searched = np.flatnonzero(np.isfinite(searches(sequence)).any(axis=1))
+    return int(searched[len(searched) // 2])
 
 
-def _scores(
-    sequence: xr.Dataset, drawn: np.ndarray, log_probability: np.ndarray, penalty: float
-) -> pd.DataFrame:
-    """A row per held-out trial with a cue opened. `drawn` is positions (trial, cue, sample)."""
-    observed = sequence["position"].values
-    kept = np.isfinite(observed).any(axis=1) & (np.arange(len(observed)) >= first_half(sequence))
-    drawn, observed = drawn[kept], observed[kept]
-    central = drawn.sum(axis=-1) + drawn[..., 0] / 100  # the first draw breaks any tie
-    return pd.DataFrame(
-        {
-            "tau": partial_tau(central, observed, penalty),
-            "tau_drawn": partial_tau(drawn.swapaxes(1, 2), observed[:, None], penalty).mean(axis=1),
-            "log_probability": log_probability[kept],
-        }
-    )
+def _held_out(sequence: xr.Dataset) -> np.ndarray:
+    searched = np.isfinite(searches(sequence)).any(axis=1)
+    return searched & (np.arange(len(searched)) >= first_half(sequence))
 
 
 class Predictor:
-    """Scores a posterior of the learner with parameters."""
+    """Scores the searcher at given parameters."""
 
     def __init__(
         self,
-        data: CueData,
-        searches: Searches,
+        trials: Trials,
         priors: Mapping[str, Continuous],
         held: Mapping[str, float],
         penalty: float,
     ) -> None:
-        self.data, self.searches, self.penalty = data, searches, penalty
-        free, on = pt.matrix(), pt.vector()
-        values = {name: prior.bounded(free[i]) for i, (name, prior) in enumerate(priors.items())}
-        utility = searches.utility(switched(values, on), held)
-        outputs = [utility, searches.log_probability(utility)]
-        self.function = pytensor.function([free, on], outputs, mode=UNCOMPILED)
+        self.trials, self.priors, self.held, self.penalty = trials, priors, held, penalty
+
+    def _graph(self, given: Values) -> Values:
+        own = {name: p.bounded(given[FREE][i]) for i, (name, p) in enumerate(self.priors.items())}
+        values = self.trials.completed(graph.switched(own, given["on"]), self.held)
+        utility, nothing = graph.utility(given, values), 0 * given[FREE][0]
+        return {
+            "utility": utility,
+            "order": graph.log_order(given, utility),
+            "opened": graph.log_opened(given, values),
+            "stopping": pt.stack([values[name] + nothing for name in parametric.STOPPING]),
+        }
 
     def __call__(
-        self, model: str, pooled: Pooled, on: np.ndarray, rng: np.random.Generator
+        self,
+        model: str,
+        on: np.ndarray,
+        free: np.ndarray,
+        bias: np.ndarray,
+        rng: np.random.Generator,
     ) -> pd.DataFrame:
-        draws, orders, total = pooled.draws["free"], [], -np.inf
-        for i, draw in enumerate(np.linspace(0, draws.shape[-1] - 1, POSTERIOR_DRAWS).astype(int)):
-            utility, log_probability = self.function(draws[..., draw], on)
-            total = np.logaddexp(total, log_probability)
-            if i % (POSTERIOR_DRAWS // SAMPLES) == 0:
-                noisy = utility + rng.gumbel(size=utility.shape)
-                order = np.where(self.searches.present, -noisy, np.inf).argsort(axis=1)
-                orders.append(1 + order.argsort(axis=1).astype(np.int8))
-        drawn, mean = np.stack(orders, -1), total - np.log(POSTERIOR_DRAWS)
-        parts = []
-        for cell, own in enumerate(self.data.sequences.values()):
-            trials, cues = own["position"].shape
-            scores = _scores(own, drawn[:trials, :cues, cell], mean[:trials, cell], self.penalty)
-            parts.append(scores.assign(cell=cell, model=model))
+        """`free` is (parameter, cell)."""
+        logs, parts = (
+            run(self._graph, self.trials.arrays | {FREE: free, "on": on, "bias": bias}),
+            [],
+        )
+        drawn = (self._search(logs, rng) for _ in range(SAMPLES))
+        positions, lengths = (np.stack(x, -1) for x in zip(*drawn, strict=True))
+        for cell, own in enumerate(self.trials.sequences):
+            kept = np.flatnonzero(_held_out(own))
+            observed, order = (
+                searches(own)[kept],
+                positions[kept, : own.sizes["cue"], cell].swapaxes(1, 2),
+            )
+            found = order_scores(order, observed, self.penalty)
+            scores = {
+                "tau": found["tau_central"],
+                "tau_drawn": found["tau"],
+                "energy": found["energy"],
+            }
+            scores["log_probability"] = logs["order"][kept, cell]
+            if "stop" in self.trials.used:
+                cut = np.where(order <= lengths[kept, cell, :, None], order, np.nan)
+                scores["log_probability_opened"] = logs["opened"][kept, cell]
+                scores["tau_own_length"] = partial_tau(cut, observed[:, None], self.penalty).mean(
+                    axis=1
+                )
+            parts.append(pd.DataFrame(scores).assign(cell=cell, model=model))
         return pd.concat(parts)
 
+    @cached_property
+    def _unknown_values(self) -> tuple[np.ndarray, np.ndarray]:
+        """For a cue whose values the file lacks: its chance of differing, and its weight."""
 
-def parameter_free(
-    data: CueData, measures: Measures, seed: int, penalty: float, progress: Progress
-) -> Iterator[pd.DataFrame]:
-    learners = Learners(next(iter(data.sequences.values())), measures, SAMPLES)
-    for index, (cell, sequence) in enumerate(data.sequences.items()):
-        chunks = defaultdict(list)
-        for model, _, order in scoring.predictions(learners, sequence, cell, seed):
-            chunks[model].append(order)
-        for model, orders in chunks.items():
-            drawn = np.concatenate(orders)
-            scores = _scores(sequence, drawn, _with_lapses(sequence, drawn, model[1]), penalty)
+        def differing(own: xr.Dataset) -> np.ndarray:
+            differed, did_not = beliefs(own, "standard")["d"]
+            return differed / (differed + did_not)
+
+        return self.trials.side_by_side(differing), self.trials.side_by_side(decisions.weights)
+
+    def _search(self, found: Values, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """A drawn position (trial, cue, cell) for every cue, and how many of them are opened."""
+        present, known = self.trials.arrays["present"], self.trials.evidence
+        order = np.where(present, -found["utility"] - rng.gumbel(size=known.shape), np.inf).argsort(
+            1
+        )
+        luck, unknown = rng.uniform(-1, 1, known.shape), self._unknown_values
+        evidence = np.where(
+            np.isnan(known), np.sign(luck) * (abs(luck) < unknown[0]) * unknown[1], known
+        )
+        along, step = (
+            self.trials.along(order, evidence, present),
+            np.arange(1, len(present))[:, None],
+        )
+        values = dict(zip(parametric.STOPPING, found["stopping"], strict=True))
+        odds = parametric.stopping_odds(step, along["evidence"], along["cost"], values)
+        going = np.cumprod(rng.random(odds.shape) > expit(odds), axis=1)
+        return (1 + order.argsort(axis=1)).astype(np.int8), 1 + going.sum(axis=1, dtype=np.int8)
+
+
+def parameter_free(data: CueData, by_trial: pd.DataFrame, penalty: float) -> Iterator[pd.DataFrame]:
+    """From the scores that they already have on every trial."""
+    groups = by_trial.groupby(CELL, observed=True).indices
+    for cell, (key, sequence) in enumerate(data.sequences.items()):
+        rows, kept = by_trial.iloc[groups[key]], _held_out(sequence)
+        for model, own in rows[rows["trial"] > first_half(sequence)].groupby(MODEL, sort=False):
+            scores = {"tau": own["tau_central"], "tau_drawn": own["tau"], "energy": own["energy"]}
             if model[0] == BASELINE:
-                scores["tau"] = scores["tau_drawn"]
-            yield scores.assign(cell=index, model=name_of(model).removeprefix(f"{BASELINE} "))
-        progress("held-out trials", (index + 1) / len(data.sequences))
+                logs = _with_lapses(sequence, model[1])[kept]
+                scores |= {"tau": own["tau"], "log_probability": logs}
+            if model == (BASELINE, HABIT):
+                observed = searches(sequence)[kept]
+                scores["tau_own_length"] = partial_tau(
+                    -repeat_last(sequence)[kept], observed, penalty
+                )
+                scores["log_probability_opened"] = _as_often_as_before(sequence)[kept]
+            name = name_of(model).removeprefix(f"{BASELINE} ")
+            yield pd.DataFrame(scores).assign(cell=cell, model=name)
 
 
-def _with_lapses(sequence: xr.Dataset, drawn: np.ndarray, name: str) -> np.ndarray:
-    """The log probability of each observed order. These models rule most orders out, so each
-    gets a rate of random searches, learned from the first half like any other parameter."""
-    observed = sequence["position"].values
-    opened, cues = np.isfinite(observed), observed.shape[1]
-    chance = gammaln(cues + 1 - opened.sum(axis=1)) - gammaln(cues + 1)
-    if name in ("random", FLOOR):
-        return chance if name == "random" else np.zeros_like(chance)
-    matches = ((drawn == observed[..., None]) | ~opened[..., None]).all(axis=1).mean(axis=-1)
-    p = np.outer(1 - LAPSES, matches) + np.outer(LAPSES, np.exp(chance))
+def _with_lapses(sequence: xr.Dataset, baseline: str) -> np.ndarray:
+    """The log probability of each observed order. A baseline rules most orders out, so it gets a
+    rate of random searches, learned from the first half like any other parameter."""
+    observed = np.nan_to_num(searches(sequence), nan=np.inf)
+    if baseline == FLOOR:
+        return np.zeros(len(observed))
+
+    def chance(score: np.ndarray) -> np.ndarray:
+        left = np.where(observed[:, None] >= observed[..., None], score[:, None], -np.inf)
+        top = left.max(axis=2)
+        each = (score == top) / (left == top[..., None]).sum(axis=2)
+        return np.where(np.isfinite(observed), each, 1).prod(axis=1)
+
+    own, at_random = chance(BASELINES[baseline](sequence)), chance(np.zeros(observed.shape))
+    p = np.outer(1 - LAPSES, own) + np.outer(LAPSES, at_random)
     return np.log(softmax(np.log(p[:, : first_half(sequence)]).sum(axis=1)) @ p)
 
 
+def _as_often_as_before(sequence: xr.Dataset) -> np.ndarray:
+    """The log probability of each number of cues opened, by its share of the first half."""
+    opened = np.isfinite(searches(sequence)).sum(axis=1)
+    counts = 0.5 + np.bincount(opened[: first_half(sequence)], minlength=sequence.sizes["cue"] + 1)
+    return np.log(counts / counts[1:].sum())[opened]
+
+
 def tables(data: CueData, trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    scores = SCORES + [
+        x for x in LENGTH_SCORES if trials[x][trials["model"] == FITTED].notna().any()
+    ]
     groups = trials.groupby(["cell", "model"], sort=False)
-    cells = groups[SCORES].mean().assign(trials=groups.size()).reset_index("model")
+    cells = groups[scores].mean().assign(trials=groups.size()).reset_index("model")
     cells = data.cells.join(cells, how="inner").reset_index(drop=True)
-    people = cells.groupby([CELL[0], "model"], sort=False)[SCORES].mean().unstack()
+    people = cells.groupby([CELL[0], "model"], sort=False)[scores].mean().unstack()
     rows = []
     for model in cells["model"].unique():
-        row = {"model": model} | {score: people[score, model].mean() for score in SCORES}
-        for score, rival in (("tau", HABIT), ("tau_drawn", HABIT), ("log_probability", FITTED)):
+        row = {"model": model} | {score: people[score, model].mean() for score in scores}
+        for score in scores:
+            rival = FITTED if score == "log_probability" else HABIT
             gap = mean_interval(people[score, model] - people[score, rival])
             row |= dict(zip((f"{score}_gap", f"{score}_lower", f"{score}_upper"), gap, strict=True))
         rows.append(row)
@@ -146,7 +208,11 @@ def tables(data: CueData, trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
 def _mechanisms(logs: pd.DataFrame) -> pd.DataFrame:
     """Each person's gain in log probability over a random order: from habit with standing
     preferences, from learning, and from both. Each can mimic the other, so they don't add up."""
-    models = {"habit": "without sensitivity", "learning": "without habit or prior", "both": FITTED}
+    models = {
+        "habit": "without sensitivity",
+        "learning": "without habit or prior",
+        "both": FITTED,
+    }
     if not set(models.values()) <= set(logs):
         return pd.DataFrame()
     gains = {name: logs[model] - logs["random"] for name, model in models.items()}

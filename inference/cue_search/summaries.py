@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cuebandit.datasets.cue_search import CELL, searches
 from cuebandit.inference.common import TAILS, mean_interval
 from cuebandit.inference.cue_search.bayes_factor import paired_test
 from cuebandit.inference.cue_search.scoring import Model, Scored
 from cuebandit.models.cue_search.baselines import BASELINE, FLOOR
 
 MODEL = ["learning", "measure"]
-CELL = ["participant", "environment"]
 HABIT = (BASELINE, "repeat_last")
 
 
@@ -56,16 +56,20 @@ def group_by_trial(
 
 
 def group(tau: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
-    """A row per environment × model, with the best learner tested against it."""
+    """A row per environment × model. The best learner is by the energy score. Each model is tested
+    against that on the energy score and, as in the paper, against the best by tau on tau."""
     rows = []
     quantiles = {"delta_tau_q25": 0.25, "delta_tau_q50": 0.5, "delta_tau_q75": 0.75}
     deltas = trials.groupby(["environment", *MODEL])["delta_tau"]
     spread = {name: deltas.quantile(q) for name, q in (quantiles | {"delta_tau_q95": 0.95}).items()}
     for environment, own in tau.groupby("environment", sort=False):
         models = dict(list(own.groupby(MODEL, sort=False)))
-        best = min((m for m in models if m[0] != BASELINE), key=lambda m: models[m]["tau"].mean())
+        means = own[own["learning"] != BASELINE].groupby(MODEL)[["tau", "energy"]].mean()
+        best = means.idxmin()
         for model, scores in models.items():
-            test = paired_test(models[best]["tau"].to_numpy(), scores["tau"].to_numpy())
+            test, proper = (
+                paired_test(models[best[x]][x].to_numpy(), scores[x].to_numpy()) for x in means
+            )
             rows.append(
                 {
                     "environment": environment,
@@ -75,30 +79,39 @@ def group(tau: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
                     ),
                     **scores[["energy", "delta_tau"]].mean(),
                     **{name: values[environment, *model] for name, values in spread.items()},
-                    "best": model == best,
+                    "best": model == best["energy"],
+                    "best_by_tau": model == best["tau"],
                     **test,
+                    "log_bayes_factor_energy": proper["log_bayes_factor"],
                 }
             )
     return pd.DataFrame(rows)
 
 
 def winners(trials: pd.DataFrame) -> pd.DataFrame:
-    """A row per person, over all their scored trials. Leads are judged paired by trial."""
+    """A row per person, over all their scored trials. The best learner is by the energy score,
+    and leads are judged paired by trial."""
     rows = []
     for person, own in trials.groupby("participant", sort=False):
         models = dict(list(own.groupby(MODEL, sort=False)))
-        tau = {model: scores["tau"].to_numpy() for model, scores in models.items()}
+        tau, energy = (
+            {m: x[name].to_numpy() for m, x in models.items()} for name in ("tau", "energy")
+        )
         learners = [model for model in models if model[0] != BASELINE]
-        best = min(learners, key=lambda model: tau[model].mean())
-        close = [m for m in learners if m != best and not mean_interval(tau[m] - tau[best])[1] > 0]
-        gap, lower, upper = mean_interval(tau[best] - tau[HABIT])
+        best = min(learners, key=lambda model: energy[model].mean())
+        close = [
+            m for m in learners if m != best and not mean_interval(energy[m] - energy[best])[1] > 0
+        ]
+        gap, lower, upper = mean_interval(energy[best] - energy[HABIT])
         rows.append(
             {
                 "participant": person,
                 **dict(zip(MODEL, best, strict=True)),
                 "tau": tau[best].mean(),
                 "tied_with": ", ".join(map(name_of, close)),
-                "best_by_energy": name_of(min(learners, key=lambda m: models[m]["energy"].mean())),
+                "best_by_energy": name_of(best),
+                "best_by_tau": name_of(min(learners, key=lambda model: tau[model].mean())),
+                "energy": energy[best].mean(),
                 **{m[1]: tau[m].mean() for m in models if m[0] == BASELINE},
                 "gap_to_repeat_last": gap,
                 "gap_lower": lower,
@@ -123,7 +136,7 @@ def position_table(scored: Scored, sequence: xr.Dataset, models: list[Model]) ->
 
 
 def order_counts(sequences: Iterable[xr.Dataset]) -> dict[str, float]:
-    position = np.vstack([sequence["position"].values for sequence in sequences])
+    position = np.vstack(list(map(searches, sequences)))
     opened, cues = np.isfinite(position).sum(axis=1), position.shape[1]
     return {
         "trials": len(position),

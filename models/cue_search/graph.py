@@ -7,7 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
 
-from cuebandit.models.cue_search.learning import beliefs, counts_before
+from cuebandit.models.cue_search.learning import beliefs
 from cuebandit.models.cue_search.measures import Measures
 from cuebandit.models.symbolic import UNCOMPILED, Tensor, call
 
@@ -24,7 +24,7 @@ def rank(score: Tensor, tie_break: Tensor) -> Tensor:
 def belief_data(sequence: xr.Dataset, learning: str) -> dict[str, np.ndarray]:
     return {
         f"{name}_{shape}": values
-        for name, pair in beliefs(counts_before(sequence), learning).items()
+        for name, pair in beliefs(sequence, learning).items()
         for shape, values in zip("ab", pair, strict=True)
     }
 

@@ -1,21 +1,29 @@
-"""A learner with parameters and a habit, who opens cues by the Plackett–Luce rule."""
+"""The searcher with parameters: which cue is opened next, and when the search stops.
 
-from collections.abc import Mapping, Sequence
+Everything here is one trial's, with cues on axis −2 and people on axis −1. The likelihood and the
+simulator both use these functions.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+import pytensor.tensor as pt
 
 from cuebandit.datasets.errors import InputError, require_between, require_one_of
-from cuebandit.models.cue_search.cohort import Searcher
-from cuebandit.models.cue_search.learning import Counts, evidence
-from cuebandit.models.priors import Beta, Uniform
-from cuebandit.models.symbolic import Tensor
+from cuebandit.models.cue_search.decisions import ERROR
+from cuebandit.models.cue_search.learning import shapes
+from cuebandit.models.priors import Beta, Continuous, Held, Uniform, as_prior
+from cuebandit.models.symbolic import Tensor, Values
 
+FITTED = "fitted"
 MAX_DECAY = 0.99
 
 # Each parameter's prior, and its value when switched off. `prior` is a standing belief that a cue
-# is worth more than the environment's first, with a value for each of the others.
-PARAMETERS: dict[str, tuple[Beta, float]] = {
-    "sensitivity": (Beta(2, 6, 0, 30), 0),
+# is worth more than the environment's first, with a value for each of the others. `bias` can't be
+# estimated well, so its two ends are compared as models, unless it is held.
+ORDER: dict[str, tuple[Beta, float]] = {
+    "sensitivity": (Beta(2, 38, 0, 30), 0),
     "w": (Uniform(0, 1), 0.5),
     "bias": (Uniform(0, 1), 0),
     "decay": (Beta(1, 3, 0, MAX_DECAY), 0),
@@ -23,12 +31,18 @@ PARAMETERS: dict[str, tuple[Beta, float]] = {
     "habit": (Beta(3, 6, -5, 25), 0),
     "habit_decay": (Uniform(0, MAX_DECAY), 0),
 }
+STOPPING: dict[str, tuple[Beta, float]] = {
+    "stop": (Beta(8, 8, -24, 18), 0),
+    "stop_count": (Beta(12, 12, -6, 7), 0),
+    "stop_evidence": (Beta(4, 12, -4, 20), 0),
+    "stop_cost": (Beta(8, 8, -12, 12), 0),
+}
+PARAMETERS = ORDER | STOPPING | {"error": (ERROR, 0.5)}
 ACT_THROUGH = {"sensitivity": ("w", "bias", "decay"), "habit": ("habit_decay",)}
-# Where nobody learns, only the few largest sensitivities meet the data. Pooling more tightly
-# keeps NUTS out of that corner.
-SCALES = {"sensitivity": 0.5}
+# These priors are wide, so a logit is a long way. And where nobody learns, only the few largest
+# sensitivities meet the data: pooling more tightly keeps samplers out of that corner.
+SCALES = dict.fromkeys(("sensitivity", "prior", *STOPPING), 0.5)
 
-type Values = Mapping[str, Tensor]
 type Off = Sequence[str] | Mapping[str, float | None]
 
 
@@ -55,49 +69,67 @@ def held_values(off: Off) -> dict[str, float]:
     return held
 
 
-def free_priors(held: Mapping[str, float], cues: Sequence[str]) -> dict[str, Beta]:
-    priors: dict[str, Beta] = {}
-    for name, (prior, _) in PARAMETERS.items():
-        if name not in held:
-            priors |= dict.fromkeys(
+def choose_priors(off: Off, given: Mapping[str, Any]) -> dict[str, Continuous | Held]:
+    """Every parameter's. `given` has priors, or numbers that hold, keyed `fitted.parameter`."""
+    held, priors = dict(off) if isinstance(off, Mapping) else dict.fromkeys(off), {}
+    for key, value in given.items():
+        require_one_of("parameter in --prior", key, [f"{FITTED}.{name}" for name in PARAMETERS])
+        name, prior = key.partition(".")[2], as_prior(value)
+        if isinstance(prior, Held):
+            held[name] = prior.value
+            continue
+        usual = PARAMETERS[name][0]
+        within = usual.upper > 1 or (
+            getattr(prior, "lower", -1) >= 0 and getattr(prior, "upper", 2) <= 1
+        )
+        if not (isinstance(prior, Continuous) and within):
+            raise InputError(f"--prior {key}: give a continuous distribution, such as {usual}.")
+        priors[name] = prior
+    usuals = {name: prior for name, (prior, _) in PARAMETERS.items()}
+    return usuals | priors | {name: Held(x) for name, x in held_values(held).items()}
+
+
+def free_priors(
+    priors: Mapping[str, Continuous | Held], used: Collection[str], cues: Sequence[str]
+) -> dict[str, Continuous]:
+    found: dict[str, Continuous] = {}
+    for name, prior in priors.items():
+        if name in used and isinstance(prior, Continuous):
+            found |= dict.fromkeys(
                 [f"prior[{c}]" for c in cues] if name == "prior" else [name], prior
             )
-    if not priors:
+    if not found:
         raise InputError("Every parameter is switched off. Leave one to fit.")
-    return priors
+    return found
 
 
 def earliness(position: np.ndarray) -> np.ndarray:
-    """What a trial adds to a cue's habit."""
-    return np.nan_to_num(1 / position)
+    """(2, ...): what a trial adds to a cue's habit, and to the number of trials behind it."""
+    return np.array([np.nan_to_num(1 / position), np.ones_like(position)])
 
 
-def belief_means(counts: Counts, bias: Tensor) -> dict[str, Tensor]:
-    return {name: (1 + s) / (2 + s + f) for name, (s, f) in evidence(counts, bias).items()}
+def standing(counts: Tensor, w: Tensor, present: Tensor) -> Tensor:
+    """How far each cue is believed to be above the average cue, in its own standard deviations.
+
+    The paper's learners rank a draw from each belief, so they follow a belief more surely as it
+    sharpens, and this does the same. Square roots make a belief near 0 or 1 about symmetric.
+    """
+    mean = variance = 0
+    for (a, b), share in zip(shapes(counts).values(), (w, 1 - w), strict=True):
+        own = a / (a + b)
+        mean, variance = mean + share * own, variance + share**2 * own * (1 - own) / (a + b + 1)
+    up, down = pt.sqrt(mean), pt.sqrt(1 - mean)
+    average = ((up - down) * present).sum(axis=-2, keepdims=True) / present.sum(axis=-2)
+    return (up - down - average) * 2 * up * down / ((up + down) * pt.sqrt(variance))
 
 
-def utility(counts: Counts, habit: Sequence[Tensor], values: Values) -> Tensor:
-    """`habit` is the decayed sums of earliness and of trials."""
-    belief, (early, trials) = belief_means(counts, values["bias"]), habit
-    learned = values["w"] * belief["v"] + (1 - values["w"]) * belief["d"]
-    return (
-        values["prior"] + values["sensitivity"] * learned + values["habit"] / (1 + trials) * early
-    )
+def utility(counts: Tensor, trace: Tensor, present: Tensor, values: Values) -> Tensor:
+    """The next cue is opened with a probability in proportion to exp(utility), among those left."""
+    learned = values["sensitivity"] * standing(counts, values["w"], present)
+    return values["prior"] + learned + values["habit"] * trace[0] / (1 + trace[1])
 
 
-def searcher(values: Mapping[str, float]) -> Searcher:
-    """This learner played forward. Cue k's prior is `prior[k]`, by default 0."""
-
-    def search(past: Counts, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        lag, cues = np.arange(len(position))[::-1, None], position.shape[1]
-
-        def total(added: np.ndarray, decay: str) -> np.ndarray:
-            return ((1 - values[decay]) ** lag * added).sum(axis=0)
-
-        prior = np.array([values.get(f"prior[{k + 1}]", 0) for k in range(cues)])
-        counts = Counts(*(total(added, "decay") for added in past))
-        habit = [total(added, "habit_decay") for added in (earliness(position), past.trials)]
-        # Ranking with Gumbel noise is the Plackett–Luce rule.
-        return utility(counts, habit, {**values, "prior": prior}) + rng.gumbel(size=cues)
-
-    return search
+def stopping_odds(opened: Tensor, evidence: Tensor, cost: Tensor, values: Values) -> Tensor:
+    """The log odds of stopping, with so many cues `opened` and their summed `evidence`."""
+    pull = values["stop_evidence"] * abs(evidence) + values["stop_cost"] * cost
+    return values["stop"] + values["stop_count"] * (opened - 1) + pull

@@ -1,6 +1,6 @@
-"""The learner with parameters as a likelihood of observed orders. Arrays are (trial, cue, cell)."""
+"""The searcher with parameters as a likelihood of whole trials. Arrays are (trial, cue, cell)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,38 +9,28 @@ import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
 
-from cuebandit.models.cue_search import parametric
-from cuebandit.models.cue_search.learning import Counts, events
-from cuebandit.models.cue_search.parametric import Values, earliness, off_value
+from cuebandit.datasets.cue_search import searches
+from cuebandit.models.cue_search import decisions, parametric
+from cuebandit.models.cue_search.learning import counts_before, events_of, sums_before
+from cuebandit.models.cue_search.parametric import ORDER, STOPPING, earliness, off_value
 from cuebandit.models.pooling import Population
-from cuebandit.models.symbolic import Tensor
-
-BLOCK = 128  # (1 − MAX_DECAY) ** −BLOCK is still a finite float
-
-
-def decayed(added: np.ndarray, decay: Tensor) -> Tensor:
-    """Each trial's sum over earlier ones, the latest in full and each older one decayed again.
-
-    A cumulative sum of rescaled terms does this with no loop, in blocks that can't overflow.
-    """
-    blocks = -(-len(added) // BLOCK)
-    size = -(-len(added) // blocks)
-    earlier = np.zeros((blocks * size, *added.shape[1:]))
-    earlier[1 : len(added)] = added[:-1]
-    rate, step = -pt.log1p(-decay), np.arange(1.0, size + 1)[:, None, None]
-    total = (pt.exp(rate * step) * earlier.reshape(blocks, size, *added.shape[1:])).cumsum(axis=1)
-    if blocks > 1:
-        gap = np.subtract.outer(np.arange(blocks), np.arange(blocks))[..., None, None]
-        carried = pt.exp(-rate * size * gap.clip(1)) * (gap > 0) * total[:, -1]
-        total += carried.sum(axis=1)[:, None]
-    return (total * pt.exp(-rate * step)).reshape(earlier.shape)[: len(added)]
+from cuebandit.models.priors import Continuous
+from cuebandit.models.symbolic import Tensor, Values
 
 
 @dataclass(frozen=True)
-class Searches:
+class Trials:
     """Sequences side by side. Trials and cues that a cell lacks are never opened."""
 
     sequences: Sequence[xr.Dataset]
+    usual_cost: float  # NaN unless costs vary
+    bias: np.ndarray | float = 0.0  # each cell's learning rule
+
+    @classmethod
+    def of(cls, sequences: Sequence[xr.Dataset]) -> "Trials":
+        costs = np.concatenate([own["cost"].values.ravel() for own in sequences])
+        costs = costs[~np.isnan(costs)]
+        return cls(sequences, costs.mean() if len(np.unique(costs)) > 1 else np.nan)
 
     @cached_property
     def cues(self) -> list[str]:
@@ -48,49 +38,125 @@ class Searches:
         later = (str(cue) for own in self.sequences for cue in own["cue"].values[1:])
         return list(dict.fromkeys(later))
 
-    @cached_property
-    def position(self) -> np.ndarray:
-        return _side_by_side([own["position"].values for own in self.sequences], np.nan)
-
-    @cached_property
-    def present(self) -> np.ndarray:
-        """(cue, cell)"""
-        return np.arange(self.position.shape[1])[:, None] < [x.sizes["cue"] for x in self.sequences]
+    def side_by_side(self, read: Callable[[xr.Dataset], np.ndarray], fill: float = 0) -> np.ndarray:
+        arrays = [read(own) for own in self.sequences]
+        packed = np.full((*np.max([x.shape for x in arrays], axis=0), len(arrays)), fill, float)
+        for cell, array in enumerate(arrays):
+            packed[..., cell][tuple(map(slice, array.shape))] = array
+        return packed
 
     @cached_property
     def prior_index(self) -> np.ndarray:
         """(cue, cell): an index into `cues`, or −1."""
-        rows = [[[-1, *map(self.cues.index, own["cue"].values[1:])]] for own in self.sequences]
-        return _side_by_side([np.array(row) for row in rows], -1)[0].astype(int)
+        return self.side_by_side(
+            lambda own: np.array([-1, *map(self.cues.index, own["cue"].values[1:])]), -1
+        ).astype(int)
 
-    def utility(self, fitted: Values, held: Mapping[str, float]) -> Tensor:
-        values = {**fitted, **{name: np.float64(value) for name, value in held.items()}}
-        if "prior" not in values:
-            by_cue = pt.stack([values[f"prior[{cue}]"] for cue in self.cues])
-            values["prior"] = by_cue[self.prior_index, np.arange(len(self.sequences))] * (
-                self.prior_index >= 0
-            )
-        trials, *rest = map(_side_by_side, zip(*map(events, self.sequences), strict=True))
-        trials = trials[:, :1]
-        counts = Counts(*(decayed(x, values["decay"]) for x in (trials, *rest)))
-        habit = [decayed(x, values["habit_decay"]) for x in (earliness(self.position), trials)]
-        return parametric.utility(counts, habit, values)
+    @cached_property
+    def evidence(self) -> np.ndarray:
+        """Each cue's, if it is seen. It is NaN where the file doesn't have the values."""
+        return self.side_by_side(lambda own: own["lead"].values * decisions.weights(own))
 
-    def log_probability(self, utility: Tensor) -> Tensor:
-        """(trial, cell): of the order that was observed, given how many cues were opened."""
-        shape, order = self.position.shape, self.position.argsort(axis=1, kind="stable")
-        index = np.take_along_axis(np.arange(self.position.size).reshape(shape), order, 1)
-        opened = np.isfinite(self.position.ravel()[index]).astype(float)
-        ordered = utility.ravel()[index.ravel()].reshape(shape)
-        left = (self.present * pt.exp(ordered))[:, ::-1].cumsum(axis=1)[:, ::-1]
-        return (opened * ordered - pt.log(opened * left + (1 - opened))).sum(axis=1)
+    @cached_property
+    def extra_cost(self) -> np.ndarray:
+        """As a share of the usual cost. One that is not given is the usual."""
+        return np.nan_to_num(
+            self.side_by_side(lambda x: x["cost"].values, np.nan) / self.usual_cost - 1
+        )
+
+    @cached_property
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All that the likelihood reads. Stopping has steps in the place of cues."""
+        position = self.side_by_side(searches, np.nan)
+        present = self.side_by_side(lambda own: np.ones(own.sizes["cue"]))
+        seen = self.side_by_side(lambda own: own["seen"].values)
+        order = np.where(present, np.nan_to_num(position, nan=99), np.inf).argsort(1, kind="stable")
+        opened, step = (
+            np.isfinite(position).sum(1, keepdims=True),
+            np.arange(1, len(present))[:, None],
+        )
+        agreement = self.side_by_side(decisions.agreement, np.nan)
+        return {
+            "position": np.nan_to_num(position, nan=len(present) + 1),
+            "present": present,
+            "bias": self.bias + np.zeros(len(self.sequences)),
+            "events": self.side_by_side(events_of),
+            "earliness": self.side_by_side(
+                lambda x: earliness(x["position"].values).swapaxes(0, 1)
+            ),
+            **self.along(order, np.nan_to_num(self.evidence) * seen, present),
+            # +1 where the search stopped, and −1 where it went on. After the last cue it must stop.
+            "stopped": (1.0 * (step == opened) - (step < opened)) * (step < present.sum(axis=0)),
+            "agreed": np.array([(agreement == x).sum(axis=0) for x in (-1, 0, 1)], float),
+        }
+
+    def along(
+        self, order: np.ndarray, evidence: np.ndarray, present: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """After each step of an order but the last: the evidence so far, and the mean extra cost of
+        the cues that are left."""
+        evidence, cost = (np.take_along_axis(x, order, 1) for x in (evidence, self.extra_cost))
+        left = (present.sum(axis=0) - np.arange(1, len(present))[:, None]).clip(1)
+        later = cost.sum(axis=1, keepdims=True) - cost.cumsum(axis=1)[:, :-1]
+        return {"evidence": evidence.cumsum(axis=1)[:, :-1], "cost": later / left}
+
+    @cached_property
+    def used(self) -> set[str]:
+        """The parameters that these data bear on."""
+        arrays, found = self.arrays, set[str]()
+        if (arrays["position"] == 1).any():
+            found |= {*ORDER} - {"bias"}
+        if (arrays["stopped"] > 0).any():
+            found |= {*STOPPING} - {
+                f"stop_{x}" for x in ("evidence", "cost") if not arrays[x].any()
+            }
+            found -= {"stop_count"} if len(arrays["present"]) == 2 else set()
+        return found | ({"error"} if arrays["agreed"].any() else set())
+
+    def completed(self, fitted: Values, held: Mapping[str, float]) -> dict[str, Tensor]:
+        """Every parameter, with `prior` as (cue, cell)."""
+        values = {
+            name: pt.constant([held.get(name, off_value(name))], dtype="float64")
+            for name in parametric.PARAMETERS
+        }
+        if f"prior[{self.cues[0]}]" in fitted:
+            by_cue = pt.stack([fitted[f"prior[{cue}]"] for cue in self.cues])
+            own = self.prior_index[:, None] == np.arange(len(self.cues))[:, None]
+            values["prior"] = (own * by_cue).sum(axis=1)
+        return values | {name: x for name, x in fitted.items() if name in values}
 
 
-def _side_by_side(arrays: Sequence[np.ndarray], fill: float = 0) -> np.ndarray:
-    packed = np.full((*np.max([x.shape for x in arrays], axis=0), len(arrays)), fill, float)
-    for cell, array in enumerate(arrays):
-        packed[: len(array), : array.shape[1], cell] = array
-    return packed
+def utility(arrays: Values, values: Values) -> Tensor:
+    counts = counts_before(arrays["events"], arrays["bias"], values["decay"])
+    trace = sums_before(arrays["earliness"], values["habit_decay"]).swapaxes(0, 1)
+    return parametric.utility(counts, trace, arrays["present"], values)
+
+
+def log_order(arrays: Values, utility: Tensor) -> Tensor:
+    """(trial, cell): of the order that was observed, given how many cues were opened."""
+    position, utility = arrays["position"], utility - utility.max(axis=1, keepdims=True)
+    weight = arrays["present"] * pt.exp(utility) + 1e-300
+    left = ((position[:, None] >= position[:, :, None]) * weight[:, None]).sum(axis=2)
+    return pt.where(position <= position.shape[1], utility - pt.log(left), 0).sum(axis=1)
+
+
+def stopping_odds(arrays: Values, values: Values) -> Tensor:
+    """(trial, step, cell)"""
+    opened = 1 + pt.arange(arrays["evidence"].shape[1])[:, None]
+    return parametric.stopping_odds(opened, arrays["evidence"], arrays["cost"], values)
+
+
+def log_opened(arrays: Values, values: Values) -> Tensor:
+    """(trial, cell): of the number of cues that were opened, given their order."""
+    stopped = arrays["stopped"]
+    return -(abs(stopped) * pt.softplus(-stopped * stopping_odds(arrays, values))).sum(axis=1)
+
+
+def log_choices(arrays: Values, values: Values) -> Tensor:
+    """(cell,): with the person's strategy summed out."""
+    chances = decisions.probability(np.array([-1.0, 0, 1])[:, None, None], values["error"])
+    by_strategy = (arrays["agreed"] * pt.log(pt.maximum(chances, 1e-300))).sum(axis=0)
+    return pt.logsumexp(by_strategy, axis=0) - np.log(len(decisions.STRATEGIES))
 
 
 def switched(values: Values, on: Tensor) -> dict[str, Tensor]:
@@ -101,16 +167,43 @@ def switched(values: Values, on: Tensor) -> dict[str, Tensor]:
     }
 
 
-def pooled_model(searches: Searches, population: Population, held: Mapping[str, float]) -> pm.Model:
-    """Its data `on` switch further parameters off, so that nested variants compile once."""
-    count = len(population.priors)
+def pooled_model(trials: Trials, population: Population, held: Mapping[str, float]) -> pm.Model:
     with pm.Model() as graph:
-        values = switched(population.nodes(), pm.Data("on", np.ones(count), shape=(count,)))
-        pm.CustomDist(
-            "orders",
-            searches.utility(values, held),
-            logp=lambda _, utility: searches.log_probability(utility).sum(axis=0),
-            signature="(trial,cue,cell)->(trial,cue,cell)",
-            observed=np.nan_to_num(searches.position),
+        _observe(trials, population.nodes(), held)
+    return graph
+
+
+def separate_model(
+    trials: Trials, priors: Mapping[str, Continuous], held: Mapping[str, float]
+) -> pm.Model:
+    """Its data `on` switch further parameters off, so that nested variants compile once."""
+    with pm.Model() as graph:
+        nodes = {name: x.node(name, shape=(len(trials.sequences),)) for name, x in priors.items()}
+        _observe(
+            trials, switched(nodes, pm.Data("on", np.ones(len(nodes)), shape=(len(nodes),))), held
         )
     return graph
+
+
+def _observe(trials: Trials, nodes: Values, held: Mapping[str, float]) -> None:
+    used = {parametric.family(name) for name in nodes}
+    data = {name: pm.Data(f"{name} data", x, shape=x.shape) for name, x in trials.arrays.items()}
+
+    def logp(position: Tensor, _: Tensor, stacked: Tensor) -> Tensor:
+        stacked = pt.specify_shape(stacked, (len(nodes), len(trials.sequences)))
+        values = trials.completed({name: stacked[i] for i, name in enumerate(nodes)}, held)
+        given, total = {**data, "position": position}, 0
+        if used & set(ORDER):
+            total += log_order(given, utility(given, values)).sum(axis=0)
+        if used & set(STOPPING):
+            total += log_opened(given, values).sum(axis=0)
+        return total + (log_choices(given, values) if "error" in used else 0)
+
+    pm.CustomDist(
+        "trials",
+        data["position"],  # gives the node its shape
+        pt.stack(list(nodes.values())),
+        logp=logp,
+        signature="(trial,cue,cell),(parameter,cell)->(trial,cue,cell)",
+        observed=data["position"],
+    )

@@ -13,7 +13,13 @@ from cuebandit.reports.style import BASELINE, LEARNING, PEOPLE, REFERENCE
 
 type Draw = Callable[[str], Figure]
 
-DASHES = {"random": "-", "repeat_last": "--", "most_searched": "-.", "floor": ":"}
+DASHES = {
+    "random": "-",
+    "repeat_last": "--",
+    "most_searched": "-.",
+    "floor": ":",
+    "true_validity": (0, (6, 1, 1, 1, 1, 1)),
+}
 QUANTITIES = {"v": "validity", "d": "discriminability"}
 TAU = "Tau (lower is better)"
 TOP_MEASURES, SHOWN_CUES, SMOOTHING = 4, 3, 9

@@ -6,42 +6,55 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cuebandit.inference.cue_search.holdout import FITTED, HABIT, POSTERIOR_DRAWS, SAMPLES
+from cuebandit.inference.cue_search.holdout import HABIT
 from cuebandit.inference.result import Result
 from cuebandit.inference.sampler import UNRELIABLE
-from cuebandit.models.cue_search.parametric import PARAMETERS, SCALES, family
+from cuebandit.models.cue_search.parametric import FITTED, PARAMETERS, SCALES, family
 from cuebandit.reports import population, style, text
 from cuebandit.reports.content import Block, Plot, Table
 from cuebandit.reports.cue_search import view
 
 LEARNER = {FITTED: "the fitted learner"}
-FITS = LEARNER | {f"{FITTED}, first halves": "the fitted learner on first halves"}
 MEANINGS = (
-    "sensitivity: the pull of what was learned. w: the weight of validity against "
-    "discriminability. bias: 0 is standard learning and 1 biased. decay: the share of old counts "
-    "lost each trial. prior: a standing preference for a cue over the first. habit: the pull of "
-    "earlier positions. habit_decay: how fast those are forgotten. Near zero sensitivity, w, bias "
-    "and decay have no effect, and their intervals are mostly the prior's. One person's bias is "
-    "hard to tell from habit, and its interval can be too narrow."
+    "sensitivity: the pull of what was learned, about 1.2 for the paper's learners. w: the weight "
+    "of validity against discriminability. decay: the share of old counts lost each trial. prior: "
+    "a standing preference for a cue over the first. habit: the pull of earlier positions. "
+    "habit_decay: how fast those are forgotten. stop: the log odds of stopping after one cue that "
+    "did not differ. stop_count, stop_evidence and stop_cost add to that for each further cue, "
+    "each unit of evidence and dearer cues. error: the rate of choosing against one's strategy. "
+    "Near zero sensitivity, w and decay have no effect."
 )
 SCORING = (
     "Parameters are from first halves; second halves are predicted a trial ahead. Tau is of one "
     "order per trial, the cues by mean predicted position, for every model. Drawn tau averages "
     "over sampled orders, as in the paper, and so penalises honest uncertainty. Log probability "
-    "is per trial, and higher is better."
+    "is per trial, and higher is better; the paper's learners have no formula for it."
 )
 
 
 def findings(result: Result) -> Iterator[str]:
     if "holdout" in result.tables:
         yield from _held_out_findings(result)
+    yield from _rules(result)
     yield from population.findings(result, LEARNER)
     yield from population.verdict(result, _fits(result))
 
 
+def _rules(result: Result) -> Iterator[str]:
+    if "learning_rules" in result.tables:
+        rules = result.learning_rules
+        clear, cells = rules["learning"][rules["probability"] > 0.9], len(rules) // 2
+        yield (
+            f"Of {text.count(cells, 'sequence')} of trials, the fitted learner's rule is clearly "
+            f"{text.tally(clear)}."
+            if len(clear)
+            else "The fitted learner can't tell standard from biased learning."
+        )
+
+
 def _fits(result: Result) -> dict[str, str]:
     names = result.pooling["model"] if "pooling" in result.tables else []
-    return {name: FITS.get(name, f"the learner {name}") for name in names}
+    return {name: LEARNER.get(name, f"the learner ({name})") for name in names}
 
 
 def _held_out_findings(result: Result) -> Iterator[str]:
@@ -55,6 +68,12 @@ def _held_out_findings(result: Result) -> Iterator[str]:
         f"tau {ours['tau']:.3f} against {group['tau'][HABIT]:.3f}, a difference of "
         f"{_gap(ours, 'tau')}. With drawn orders the difference is {_gap(ours, 'tau_drawn')}."
     )
+    if (score := "log_probability_opened") in group:
+        yield (
+            f"It predicts how many cues are opened with a log probability of {ours[score]:.3f}, "
+            f"against {group[score][HABIT]:.3f} for the person's earlier rates, a difference of "
+            f"{_gap(ours, score)}."
+        )
     variants = _variants(result)
     earning = variants["model"][variants["log_probability_upper"] < 0]
     if len(earning):
@@ -67,7 +86,7 @@ def _gap(row: pd.Series, score: str) -> str:
 
 
 def _variants(result: Result) -> pd.DataFrame:
-    return result.holdout_group.merge(result.pooling).query("model != @FITTED and converged")
+    return result.holdout_group[result.holdout_group["model"].str.startswith("without ")]
 
 
 def _split(result: Result) -> Iterator[str]:
@@ -77,8 +96,7 @@ def _split(result: Result) -> Iterator[str]:
             f"Over a random order, the fitted learner gains {both:.2f} in log probability per "
             f"held-out trial. Habit and standing preferences alone gain {habit:.2f}, so learning "
             f"adds {text.number(both - habit)} to them. Learning alone, which can mimic habit, "
-            f"gains {learning:.2f}, so they add {text.number(both - learning)} to it. A small "
-            "gain from habit can also come from a learner who grows more consistent."
+            f"gains {learning:.2f}, so they add {text.number(both - learning)} to it."
         )
 
 
@@ -89,8 +107,9 @@ def own_findings(result: Result) -> Iterator[str]:
             f"{rows['tau'][FITTED]:.2f}, and repeating the last order {rows['tau'][HABIT]:.2f}."
         )
         yield from _split(result)
-        if not result.pooling["converged"][result.pooling["model"].isin(list(FITS))].all():
-            yield from population.verdict(result, FITS)
+    yield from _rules(result)
+    if "parameters" in result.tables and not _has_estimates(result):
+        yield from population.verdict(result, LEARNER)
 
 
 def _own_scores(result: Result) -> pd.DataFrame:
@@ -101,14 +120,19 @@ def _own_scores(result: Result) -> pd.DataFrame:
 
 def held_out(result: Result) -> Table:
     rows = result.holdout_group.sort_values("tau")
-    rows = rows[(rows["model"] == FITTED) | ~rows["model"].isin(result.pooling["model"])]
+    rows = rows[~rows["model"].str.startswith("without ")]
     shown = _scores(rows) | {"Tau minus repeat last": rows.apply(_gap, axis=1, score="tau")}
     return Table("Held-out trials", pd.DataFrame(shown), SCORING)
 
 
 def _scores(rows: pd.DataFrame) -> dict[str, pd.Series]:
-    titles = {"tau": "Tau", "tau_drawn": "Drawn tau", "log_probability": "Log probability"}
-    numbers = {title: text.numbers(rows[name], 3) for name, title in titles.items()}
+    titles = {
+        "tau": "Tau",
+        "tau_drawn": "Drawn tau",
+        "energy": "Energy score",
+        "log_probability": "Log probability",
+    }
+    numbers = {title: text.numbers(rows[x], 3) for x, title in titles.items() if x in rows}
     return {"Model": rows["model"].map(view.words), **numbers}
 
 
@@ -116,11 +140,10 @@ def _variant_table(result: Result) -> Table:
     rows = _variants(result)
     shown = _scores(rows) | {
         "Change in log probability": rows.apply(_gap, axis=1, score="log_probability"),
-        "R-hat": text.numbers(rows["r_hat"], 3),
     }
     note = (
-        "Each variant is refitted to the first halves. A mechanism earns its place if the change "
-        "is below 0. Intervals are over people. A variant that did not converge is left out."
+        "Each variant is fitted to the first halves. A mechanism earns its place if the change is "
+        "below 0. Intervals are over people."
     )
     return Table("Which mechanisms earn their place", pd.DataFrame(shown), note)
 
@@ -178,20 +201,28 @@ def _parameters(result: Result) -> Figure:
 
 
 def methods(result: Result) -> Iterator[str]:
-    if "pooling" not in result.tables:
+    if "priors" not in result.run:
         return
     priors = "; ".join(f"{name}: {prior}" for name, prior in result.run["priors"].items())
     held = ", ".join(f"{name} = {x:g}" for name, x in result.run["options"]["held"].items())
     yield (
-        "We also fitted a learner that opens cues by the Plackett–Luce rule, with utilities from "
-        f"learned beliefs, standing preferences and habit ({priors}{held and f'; {held}'})."
+        "We also fitted a searcher that opens cues by the Plackett–Luce rule, with utilities from "
+        "learned beliefs, standing preferences and habit, stops by a logistic rule, and decides by "
+        f"one of the strategies, as far as the data hold these ({priors}{held and f'; {held}'})."
     )
+    if "learning_rules" in result.tables:
+        yield (
+            "Standard and biased learning were compared by Laplace's approximation to the marginal "
+            "likelihood, and each sequence was then fitted with the likelier rule."
+        )
     yield from population.methods(result, _fits(result))
-    yield (
-        f"Sensitivity was pooled more tightly, with scales of {SCALES['sensitivity']:g}. The "
-        "model and its nested variants "
-        "were refitted to the first half of each sequence and scored on the second, one trial "
-        f"ahead, from {SAMPLES} drawn orders and {POSTERIOR_DRAWS} posterior draws. For log "
-        "probabilities, models without parameters were given a rate of random searches, learned "
-        "from the first half."
-    )
+    if "formulas" in result.run and "pooling" in result.tables:
+        yield f"The scales of {text.listed(SCALES)} were {SCALES['prior']:g} in place of 1."
+    if "holdout" in result.tables:
+        yield (
+            "It and its nested variants were fitted to the first half of each sequence and scored "
+            "on the second, one trial ahead"
+            + (", at each person's own posterior mode" if "formulas" in result.run else "")
+            + ". For log probabilities, the baselines were given a rate of random searches, "
+            "learned from the first half."
+        )

@@ -4,8 +4,12 @@ from collections.abc import Iterator
 
 from cuebandit.inference.result import Result
 from cuebandit.reports import methods, text
-from cuebandit.reports.cue_search import fitted, view
+from cuebandit.reports.cue_search import decisions, fitted, view
 
+DECISIONS = (
+    "Lee, M. D., Gluck, K. A., & Walsh, M. M. (2019). Understanding the complexity of simple "
+    "decisions: Modeling multiple behaviors and switching strategies. Decision, 6, 335–368."
+)
 REFERENCES = [
     "Mistry, P. K., Lee, M. D., & Newell, B. R. An empirical evaluation of models for how people "
     "learn cue search orders.",
@@ -15,7 +19,15 @@ REFERENCES = [
 
 
 def paragraphs(result: Result) -> list[str]:
-    return methods.paragraphs(result, [*_sentences(result), *fitted.methods(result)], REFERENCES)
+    searched = "tau" in result.tables
+    sentences = [
+        *(_sentences(result) if searched else ()),
+        *decisions.methods(result),
+        *fitted.methods(result),
+    ]
+    return methods.paragraphs(
+        result, sentences, REFERENCES * searched + [DECISIONS] * ("deciders" in result.tables)
+    )
 
 
 def _sentences(result: Result) -> Iterator[str]:
@@ -28,8 +40,9 @@ def _sentences(result: Result) -> Iterator[str]:
         "draws. Predictions were scored by partial Kendall tau (Fagin et al., 2006), with "
         f"unopened cues tied for last and a penalty of {options['penalty']:g} for a pair that only "
         "one order ties, and by the energy score of that distance (penalty 0.5) after cutting "
-        "each prediction to the number of cues opened. Trials with no cue opened were not scored. "
-        "Baselines were a random order, the previous trial's order and the most-searched cues "
-        "first, with ties broken at random. Bayes factors are from one-sided paired t-tests with "
-        "a Cauchy prior of scale 0.707 on the effect size."
+        "each prediction to the number of cues opened. Trials with no cue opened, and training "
+        "trials, were not scored. Baselines were a random order, the previous trial's order, the "
+        "most-searched cues first and any stated order of validity, with ties broken at random. "
+        "Bayes factors are from one-sided paired t-tests with a Cauchy prior of scale 0.707 on "
+        "the effect size."
     )

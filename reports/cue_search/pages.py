@@ -9,13 +9,14 @@ import pandas as pd
 from cuebandit.inference.result import Result
 from cuebandit.reports import style, text
 from cuebandit.reports.content import Block, Page, Plot
-from cuebandit.reports.cue_search import figures, fitted, methods, summary, tables, view
+from cuebandit.reports.cue_search import decisions, figures, fitted, methods, summary, tables, view
 from cuebandit.reports.pages import title
 
 MAX_ENVIRONMENTS = 4
 BASELINES = (
     "Grey lines are baselines: a random order, repeating the last order, most-searched cues first, "
-    "and the floor, which even a perfect prediction scores because unopened cues tie."
+    "any true order of validity, and the floor, "
+    "which even a perfect prediction scores because unopened cues tie."
 )
 POSITIONS = "Predicted orders are cut off after as many cues as were opened on the trial."
 
@@ -23,7 +24,7 @@ PARTICIPANT_TREES = tuple(style.LEARNING)
 
 
 def people(result: Result) -> list[str]:
-    return list(result.participants["participant"])
+    return list(result.cells["participant"].unique())
 
 
 def models(result: Result) -> list[str]:
@@ -47,67 +48,76 @@ def _plots(result: Result, name: str, title: str, caption: str, draw: figures.Dr
 
 
 def dashboard(result: Result, links: dict[str, str]) -> Page:
+    notes, searched = list(result.run["input"]["notes"]), "tau" in result.tables
+    if result.cues["environment"].nunique() > MAX_ENVIRONMENTS:
+        notes.append(f"Figures show the first {MAX_ENVIRONMENTS} environments; tables have all.")
+    people = [tables.participants(result)] if searched else []
+    people += [decisions.table(result)] if "deciders" in result.tables else []
+    return Page(
+        f"Cue search: {title(result)}",
+        {
+            "Findings": [summary.findings(result)],
+            "Decisions": list(decisions.blocks(result, everyone=True)),
+            "Which learner": _which_learner(result) if searched else [],
+            "The fitted searcher": list(fitted.dashboard(result)),
+            "One person": _typical_person(result) if searched else [],
+            "Cues": [tables.cues(result)]
+            + ([tables.orders(result), tables.spread_tests(result)] if searched else []),
+            "Participants": [replace(table, links=links) for table in people],
+            "Notes on the data": [notes] if notes else [],
+            "Methods": methods.paragraphs(result),
+        },
+    )
+
+
+def _which_learner(result: Result) -> list[Block]:
     def group(environment: str) -> pd.DataFrame:
         return view.within(result.group, environment)
 
     def best(environment: str) -> str:
         return " ".join(group(environment).query("best").iloc[0][["learning", "measure"]])
 
+    return [
+        *_plots(
+            result,
+            "tau",
+            "Tau of each learner",
+            f"Means over people, with 95% intervals. {BASELINES}",
+            lambda e: figures.taus(group(e)),
+        ),
+        *_plots(
+            result,
+            "delta-tau",
+            "Δτ over all trials and people",
+            "Bars span the middle half of trials, and lines reach the 95th percentile. Δτ "
+            "compares measures within a learning rule, not the two rules. After Fig. 2 of "
+            "Mistry et al.",
+            lambda e: figures.delta_tau(group(e)),
+        ),
+        *_plots(
+            result,
+            "tau-by-trial",
+            "Tau by trial",
+            "The four best measures. Bands hold 95% of all people's sampled orders. "
+            f"{BASELINES} After Fig. 3 of Mistry et al.",
+            lambda e: figures.tau_by_trial(view.within(result.group_by_trial, e), False),
+        ),
+        *_plots(
+            result,
+            "positions",
+            "Predicted and observed positions",
+            f"Means over people. {POSITIONS}",
+            lambda e: figures.positions(view.within(result.group_positions, e), best(e)),
+        ),
+        tables.taus(result),
+    ]
+
+
+def _typical_person(result: Result) -> list[Block]:
     by_tau = result.participants.sort_values("tau")["participant"]
     ((person, typical),) = result.by_participant([by_tau.iloc[len(by_tau) // 2]], PARTICIPANT_TREES)
-    notes = list(result.run["input"]["notes"])
-    if len(result.orders) > MAX_ENVIRONMENTS:
-        notes.append(f"Figures show the first {MAX_ENVIRONMENTS} environments; tables have all.")
-    return Page(
-        f"Cue search: {title(result)}",
-        {
-            "Findings": [summary.findings(result)],
-            "Which learner": [
-                *_plots(
-                    result,
-                    "tau",
-                    "Tau of each learner",
-                    f"Means over people, with 95% intervals. {BASELINES}",
-                    lambda e: figures.taus(group(e)),
-                ),
-                *_plots(
-                    result,
-                    "delta-tau",
-                    "Δτ over all trials and people",
-                    "Bars span the middle half of trials, and lines reach the 95th percentile. Δτ "
-                    "compares measures within a learning rule, not the two rules. After Fig. 2 of "
-                    "Mistry et al.",
-                    lambda e: figures.delta_tau(group(e)),
-                ),
-                *_plots(
-                    result,
-                    "tau-by-trial",
-                    "Tau by trial",
-                    "The four best measures. Bands hold 95% of all people's sampled orders. "
-                    f"{BASELINES} After Fig. 3 of Mistry et al.",
-                    lambda e: figures.tau_by_trial(view.within(result.group_by_trial, e), False),
-                ),
-                *_plots(
-                    result,
-                    "positions",
-                    "Predicted and observed positions",
-                    f"Means over people. {POSITIONS}",
-                    lambda e: figures.positions(view.within(result.group_positions, e), best(e)),
-                ),
-                tables.taus(result),
-            ],
-            "Learning or habit": list(fitted.dashboard(result)),
-            "One person": [
-                f"Participant {person}, whose best tau is the median. Everyone's own page has "
-                "these figures.",
-                *_individual(typical),
-            ],
-            "Cues": [tables.cues(result), tables.orders(result), tables.spread_tests(result)],
-            "Participants": [replace(tables.participants(result), links=links)],
-            "Notes on the data": [notes] if notes else [],
-            "Methods": methods.paragraphs(result),
-        },
-    )
+    about = f"Participant {person}, whose tau is the median. Everyone's own page has these figures."
+    return [about, *_individual(typical)]
 
 
 def _individual(result: Result) -> Iterator[Block]:
@@ -139,33 +149,40 @@ def _individual(result: Result) -> Iterator[Block]:
 
 
 def participant(result: Result, person: str) -> Page:
-    best = result.participants.iloc[0]
-    model = f"{best['learning']} {best['measure']}"
+    searched = "tau" in result.tables
+    own = _own_findings(result) if searched else ()
     return Page(
         f"Participant {person}",
         {
-            "Findings": [[*_own_findings(result), *fitted.own_findings(result)]],
-            "Which learner": [
-                *_plots(
-                    result,
-                    "tau",
-                    "Tau of each learner",
-                    f"Means over trials. {BASELINES}",
-                    lambda e: figures.taus(view.within(result.tau, e)),
-                ),
-                *_plots(
-                    result,
-                    "positions",
-                    "Predicted and observed positions",
-                    POSITIONS,
-                    lambda e: figures.positions(view.within(result.positions, e), model),
-                ),
-                tables.own_taus(result),
-            ],
-            "Learning or habit": list(fitted.participant(result)),
-            "Trial by trial": list(_individual(result)),
+            "Findings": [[*decisions.findings(result), *own, *fitted.own_findings(result)]],
+            "Decisions": list(decisions.blocks(result, everyone=False)),
+            "Which learner": _own_learner(result) if searched else [],
+            "The fitted searcher": list(fitted.participant(result)),
+            "Trial by trial": list(_individual(result)) if searched else [],
         },
     )
+
+
+def _own_learner(result: Result) -> list[Block]:
+    best = result.participants.iloc[0]
+    model = f"{best['learning']} {best['measure']}"
+    return [
+        *_plots(
+            result,
+            "tau",
+            "Tau of each learner",
+            f"Means over trials. {BASELINES}",
+            lambda e: figures.taus(view.within(result.tau, e)),
+        ),
+        *_plots(
+            result,
+            "positions",
+            "Predicted and observed positions",
+            POSITIONS,
+            lambda e: figures.positions(view.within(result.positions, e), model),
+        ),
+        tables.own_taus(result),
+    ]
 
 
 def _own_findings(result: Result) -> Iterator[str]:
@@ -176,21 +193,17 @@ def _own_findings(result: Result) -> Iterator[str]:
         else ""
     )
     yield (
-        f"The best learner is {view.names(result.participants).item()}, with tau "
-        f"{best['tau']:.2f}: the pairs of cues that it puts in the wrong order, on average.{tied}"
+        f"The best of the paper's learners is {view.names(result.participants).item()}.{tied} Its "
+        f"tau is {best['tau']:.2f}: the pairs of cues that it puts in the wrong order, on average."
     )
     verdict = "about as well"
     if best["gap_lower"] > 0 or best["gap_upper"] < 0:
         verdict = "better" if best["gap_lower"] > 0 else "worse"
     gap = text.interval(best["gap_to_repeat_last"], best["gap_lower"], best["gap_upper"])
     yield (
-        f"Simply repeating the last order predicts {verdict}, with tau {best['repeat_last']:.2f} "
-        f"(learner minus habit: {gap}). A random order scores {best['random']:.2f}, and nothing "
-        f"can score under {best['floor']:.2f}."
-    )
-    yield (
-        "By the energy score, which unlike tau does not favour overconfidence, the best learner "
-        f"is {view.words(best['best_by_energy'])}."
+        f"Simply repeating the last order predicts {verdict} (learner minus habit: {gap}). Its tau "
+        f"is {best['repeat_last']:.2f}, a random order's is {best['random']:.2f}, and nothing can "
+        f"score under {best['floor']:.2f}."
     )
     for cell in result.cells.itertuples():
         where = f"In {cell.environment} they" if len(result.cells) > 1 else "They"

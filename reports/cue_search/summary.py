@@ -5,39 +5,44 @@ from collections.abc import Iterator
 from cuebandit.inference.result import Result
 from cuebandit.reports import text
 from cuebandit.reports.content import Table
-from cuebandit.reports.cue_search import fitted, tables, view
+from cuebandit.reports.cue_search import decisions, fitted, tables, view
 
 
 def headline(result: Result) -> list[Table]:
-    held_out = [fitted.held_out(result)] if "holdout" in result.tables else []
-    return [tables.taus(result), tables.participants(result), *held_out]
+    shown = [tables.taus(result), tables.participants(result)] if "tau" in result.tables else []
+    shown += [decisions.table(result)] if "deciders" in result.tables else []
+    return shown + ([fitted.held_out(result)] if "holdout" in result.tables else [])
 
 
 def findings(result: Result) -> list[str]:
-    return [
-        sentence for part in (_size, _group, _people, fitted.findings) for sentence in part(result)
+    parts = [
+        _size,
+        decisions.findings,
+        *((_group, _people) if "tau" in result.tables else ()),
+        fitted.findings,
     ]
+    return [*result.run["doubts"], *(sentence for part in parts for sentence in part(result))]
 
 
 def _size(result: Result) -> Iterator[str]:
-    people, orders = len(result.participants), result.orders
+    cells = result.cells
+    people = cells["participant"].nunique()
     who = (
         text.count(people, "simulated searcher")
         if result.run["input"]["simulated"]
         else text.people(people)
     )
-    unscored = (orders["trials"] - orders["scored_trials"]).sum()
-    yield (
-        f"{who} did {text.count(orders['trials'].sum(), 'trial')}."
-        + (f" On {unscored:,} no cue was opened, and those are not scored." if unscored else "")
-        + " Tau counts the pairs of cues that a predicted order gets wrong: lower is better."
+    unscored = (cells["trials"] - cells["scored_trials"]).sum() * ("tau" in result.tables)
+    yield f"{who} did {text.count(cells['trials'].sum(), 'trial')}." + (
+        f" On {unscored:,} there is no search to score." if unscored else ""
     )
 
 
 def _group(result: Result) -> Iterator[str]:
     for environment, rows in result.group.groupby("environment", sort=False):
         where = f"In {environment}, the" if len(result.orders) > 1 else "The"
-        best, learners = rows[rows["best"]], view.learners(rows)
+        learners = view.learners(rows)
+        best = learners.loc[[learners["energy"].idxmin()]]
         baseline = view.baselines(rows).set_index("measure")["tau"]
         habit = baseline[["repeat_last", "most_searched"]].idxmin()
         beaten = (learners["tau"] > baseline[habit]).sum()
@@ -46,8 +51,17 @@ def _group(result: Result) -> Iterator[str]:
             if beaten == len(learners)
             else f"{beaten} of the {len(learners)}"
         )
+        lowest = learners.loc[[learners["tau"].idxmin()]]
+        energy = view.baselines(rows).set_index("measure")["energy"]
         yield (
-            f"{where} best learner is {view.names(best).item()}, at tau {best['tau'].item():.3f}. "
+            f"{where} best of the paper's learners is {view.names(best).item()}, with an energy "
+            f"score of {best['energy'].item():.3f} against {energy['repeat_last']:.3f} for "
+            "repeating the last order. Lower is better."
+        )
+        yield (
+            "The paper's score, tau, counts the pairs of cues in the wrong order, and favours "
+            f"overconfidence. By tau, {view.names(lowest).item()} leads at "
+            f"{lowest['tau'].item():.3f}. "
             f"Habit alone ({view.BASELINES[habit]}) scores {baseline[habit]:.3f} and beats "
             f"{verdict} learners. A random order scores {baseline['random']:.3f}, and nothing can "
             f"score under {baseline['floor']:.3f}."
@@ -57,13 +71,8 @@ def _group(result: Result) -> Iterator[str]:
 def _people(result: Result) -> Iterator[str]:
     people = result.participants
     yield (
-        f"By tau, the paper's score, the best learner is {text.tally(view.names(people))}. For "
+        f"Person by person, the best learner is {text.tally(view.names(people))}. For "
         f"{text.people((people['tied_with'] != '').sum())} the lead is within its uncertainty."
-    )
-    yield (
-        "Tau favours confident predictions, and so biased learning, even for a standard learner. "
-        f"By the energy score, which does not, the best is "
-        f"{text.tally(people['best_by_energy'].map(view.words))}."
     )
     yield (
         "A person's best learner clearly beats repeating their last order for "

@@ -24,7 +24,7 @@ def taus(result: Result) -> Table:
         "Tau": text.intervals(rows, "tau", 3),
         "Δτ": text.numbers(rows["delta_tau"]),
         "Energy score": text.numbers(rows["energy"], 3),
-        "Log BF, best learner is lower": text.numbers(rows["log_bayes_factor"], 1),
+        "Log BF, the lowest tau is lower": text.numbers(rows["log_bayes_factor"], 1),
     }
     note = f"Means over trials, then people; lower is better. {BAYES} {TWINS}"
     return Table("Every model and baseline", pd.DataFrame(shown), note)
@@ -52,9 +52,9 @@ def participants(result: Result) -> Table:
         "Repeat last": text.numbers(people["repeat_last"]),
         "Most searched": text.numbers(people["most_searched"]),
         "Floor": text.numbers(people["floor"]),
-        "Best by energy score": people["best_by_energy"].map(view.words),
+        "Best by tau": people["best_by_tau"].map(view.words),
     }
-    note = "A tie is a lead within its 95% interval, paired by trial."
+    note = "The best is by the energy score. A tie is a lead within its 95% interval, by trial."
     return Table("Best learner per person", pd.DataFrame(shown), note)
 
 

@@ -8,6 +8,7 @@ BASELINES = {
     "random": "a random order",
     "repeat_last": "repeating the last order",
     "most_searched": "most-searched first",
+    "true_validity": "the true order of validity",
     "floor": "the floor that ties impose",
 }
 

@@ -21,7 +21,8 @@ def headline(result: Result) -> list[Table]:
     }
     note = (
         "Power is the share of simulated studies whose 95% interval lies on the right side of 0. "
-        "Its own interval shows how well so many studies pin it down. People are in both groups."
+        "Its own interval shows how well so many studies pin it down. Half of the people are "
+        "in each group."
     )
     return [Table("Power to find the effect", pd.DataFrame(shown), note)]
 

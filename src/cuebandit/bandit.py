@@ -18,9 +18,7 @@ from cuebandit.models.bandit.graphs import per_trial_model, population_of
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.selection import Models, Priors, applicable, choose_models
 from cuebandit.models.bandit.task import tasks
-from cuebandit.models.priors import as_prior
-
-RATE = "switching.switch_rate"
+from cuebandit.models.switching import RATE, switch_rate
 
 
 def fit_human(
@@ -50,7 +48,7 @@ def fit_human(
     >>> fit_human("lee2011", models="paper").participants
     """
     priors = dict(priors or {})
-    rate: Any = as_prior(priors.pop(RATE)) if switching and RATE in priors else None
+    rate = switch_rate(priors.pop(RATE)) if switching and RATE in priors else None
     chosen = choose_models(models, priors, untried)
     if loo is None:
         loo = any(model.name not in PAPER_MODELS for model in chosen)

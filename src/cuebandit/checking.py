@@ -10,6 +10,7 @@ import pandas as pd
 from cuebandit.data import bandit_data, cue_data, public_set
 from cuebandit.datasets import bandit, cue_search
 from cuebandit.datasets.columns import Layout
+from cuebandit.datasets.cue_checks import doubts
 from cuebandit.datasets.errors import InputError, printable
 from cuebandit.datasets.files import Sheet, load_files, read_sheets
 from cuebandit.datasets.regression import Regression
@@ -48,7 +49,7 @@ def _is_cue_search(data: Input, columns: dict[str, str]) -> bool:
     named = set(columns) - {*bandit.REQUIRED, *bandit.OPTIONAL}
     rival = Layout(("choice", "reward"), ()).recognised(sheet.headers)
     return (
-        bool(named & {*CUE_ROLES, "correct"})
+        bool(named & {*cue_search.REQUIRED, *cue_search.OPTIONAL})
         or Layout(CUE_ROLES, ()).recognised(sheet.headers) > rival
     )
 
@@ -129,9 +130,6 @@ def _cue_search(data: cue_search.CueData) -> Reading:
     rates = data.cue_rates()
     lines = _people("cue-search", data)
     lines.append(f"Trials: {sum(own.sizes['trial'] for own in data.sequences.values()):,}")
-    lines += [
-        f"Cue {cue.cue!r} in {cue.environment} has its 1 on the wrong option more often than not. "
-        "If it is reverse-coded, swap its 0s and 1s."
-        for cue in rates[rates["hit_rate"] < 0.5].itertuples()
-    ]
-    return Reading(lines, [rates])
+    if data.has_choices:
+        lines.append("Choices: given, so decision strategies will be fitted.")
+    return Reading([*lines, *doubts(data)], [rates])

@@ -1,7 +1,7 @@
 """The commands that make and use simulated data, as Python functions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from cuebandit.inference.bandit.settings import AUTO, Settings
 from cuebandit.inference.common import Progress, generator, quiet
 from cuebandit.inference.recovery.analysis import analyse
 from cuebandit.inference.recovery.power import analyse_power
+from cuebandit.models.bandit import MODELS
 from cuebandit.models.bandit.cohort import optimal_rows, simulate_players
 from cuebandit.models.bandit.design import Design
 from cuebandit.models.bandit.heuristic import Heuristic
@@ -21,13 +22,22 @@ from cuebandit.models.bandit.selection import Models, Priors, applicable, choose
 from cuebandit.models.bandit.task import PLANNING, Task
 from cuebandit.models.bandit.typical import typical_player
 from cuebandit.models.cue_search import parametric
-from cuebandit.models.cue_search.cohort import CueDesign, paper_learner, simulate_searchers
+from cuebandit.models.cue_search.cohort import (
+    USUAL,
+    CueDesign,
+    Searcher,
+    by_utility,
+    paper_learner,
+    simulate_searchers,
+)
+from cuebandit.models.cue_search.decisions import STRATEGIES
 from cuebandit.models.cue_search.learning import BIAS
 from cuebandit.models.cue_search.measures import choose_measures
 
 
 def searches_cues(model: str | Heuristic) -> bool:
-    return isinstance(model, str) and (model == "fitted" or model.partition(":")[0] in BIAS)
+    own = {parametric.FITTED, *BIAS, *STRATEGIES} - set(MODELS)
+    return isinstance(model, str) and model.partition(":")[0] in own
 
 
 def simulate(
@@ -41,7 +51,8 @@ def simulate(
 ) -> pd.DataFrame:
     """Simulated people, in the layout that `fit_human` or `cue_search` reads.
 
-    `model` is a bandit model, `optimal`, a learner such as `biased:additive`, or `fitted`.
+    `model` is a bandit model, `optimal`, a learner such as `biased:additive`, `fitted`, or a
+    way of deciding such as `take_the_best`.
     Parameters that aren't given are drawn from their priors; all are kept as `true_*` columns.
     `design` is the fields of `Design` or `CueDesign`.
 
@@ -51,7 +62,7 @@ def simulate(
     Settings(seed=seed, untried=untried)
     for name in design:
         require_one_of("design option for this model", name, [f.name for f in fields(kind)])
-    if given and (model == "optimal" or (kind is CueDesign and model != "fitted")):
+    if given and model == "optimal":
         raise InputError(f"{model} has no parameters. Drop them.")
     if model == "optimal":
         return optimal_rows(Design(**design), seed)
@@ -71,21 +82,31 @@ def _only[T](found: Sequence[T]) -> T:
 
 
 def _searchers(model: str, given: dict[str, float], design: CueDesign, seed: int) -> pd.DataFrame:
-    if model != "fitted":
-        learning, _, measure = model.partition(":")
-        learner = paper_learner(learning, _only(list(choose_measures(measure).values())))
-        return simulate_searchers([(learner, {"model": model})] * design.people, design, seed)
     cues = [str(cue) for cue in range(2, max(design.environments.values()) + 1)]
-    priors, rng = parametric.free_priors({}, cues), generator(seed, "parameters")
+    own = parametric.ORDER if model == parametric.FITTED else ()
+    used = {*own, "stop", *USUAL}
+    priors, rng = (
+        parametric.free_priors(parametric.choose_priors((), {}), used, cues),
+        generator(seed, "parameters"),
+    )
     for name, value in given.items():
         require_one_of("parameter", name, priors)
         require_between(name, value, priors[name].lower, priors[name].upper)
-    people = [
-        {name: float(prior.quantile(np.array(rng.random()))) for name, prior in priors.items()}
-        | given
-        for _ in range(design.people)
-    ]
-    return simulate_searchers([(parametric.searcher(own), own) for own in people], design, seed)
+    if own:
+        del priors["stop"]  # it follows from the design's number of cues opened
+        drawn = (
+            {n: float(x.quantile(np.array(rng.random()))) for n, x in priors.items()}
+            for _ in range(design.people)
+        )
+        people = [Searcher(by_utility, x | {"bias": round(x["bias"])} | given) for x in drawn]
+        return simulate_searchers(people, design, seed)
+    learning, _, measure = (
+        model if ":" in model or model in BIAS else "biased:validity"
+    ).partition(":")
+    learner = paper_learner(learning, _only(list(choose_measures(measure).values())))
+    strategy = model if model in STRATEGIES else learner.strategy
+    learner = replace(learner, values={**learner.values, **given}, strategy=strategy)
+    return simulate_searchers([learner] * design.people, design, seed)
 
 
 def recover(

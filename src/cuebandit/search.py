@@ -1,19 +1,20 @@
 """The cue-search command as Python functions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cuebandit.analysis import Analysis
 from cuebandit.data import cue_data
 from cuebandit.datasets.cue_search import CueData
-from cuebandit.datasets.errors import require_one_of
+from cuebandit.datasets.errors import InputError, require_one_of
 from cuebandit.datasets.table import Input
 from cuebandit.inference.common import Progress, quiet
 from cuebandit.inference.cue_search.analysis import Settings, analyse
 from cuebandit.inference.cue_search.predictions import Predictions
 from cuebandit.models.cue_search.learning import BIAS
 from cuebandit.models.cue_search.measures import choose_measures
-from cuebandit.models.cue_search.parametric import Off, held_values
+from cuebandit.models.cue_search.parametric import Off, choose_priors
+from cuebandit.models.switching import RATE, TRIAL_RATE, switch_rate
 from cuebandit.models.symbolic import Expression
 
 type Measures = str | Expression | Sequence[str | Expression]
@@ -27,22 +28,40 @@ def cue_search(
     seed: int = 0,
     penalty: float = 0.5,
     fit: bool = False,
+    hierarchical: bool = True,
     off: Off = (),
+    priors: Mapping[str, Any] | None = None,
+    switching: bool = True,
     progress: Progress = quiet,
     **reading: Any,
 ) -> Analysis:
-    """Predict each search order with the learners of Mistry, Lee & Newell, and score it.
+    """Score the learners of Mistry, Lee & Newell on searches, and classify each person's choices.
 
     `measures` is names, functions of (v, d) or `.py` files. `penalty` is the cost of a pair that
     only one order ties. `fit` adds the learner with parameters; `off` names those to switch off,
-    or maps them to values. `off`, a `formula` or a `predictor` implies `fit`. `reading` is as for
-    `cue_data`.
+    or maps them to values. `off`, a `formula` or a `predictor` implies `fit`. `priors` maps
+    `fitted.parameter` to a distribution. `switching` lets people change how they decide.
+    Without `hierarchical`, a fit gives held-out scores but no estimates, in seconds.
+    `reading` is as for `cue_data`.
 
     >>> cue_search("walsh2016").group
     """
     chosen, read = choose_measures(measures), cue_data(data, seed=seed, **reading)
     fit = fit or bool(off) or bool(read.regression.formulas)
-    settings = Settings(samples, seed, penalty, fit, held_values(off))
+    if read.regression.formulas and not hierarchical:
+        raise InputError("A formula needs a pooled fit. Drop it, or drop --no-hierarchical.")
+    given = dict(priors or {})
+    rate = switch_rate(given.pop(RATE, TRIAL_RATE))
+    fit = fit or bool(set(given) - {"fitted.error"})
+    settings = Settings(
+        samples,
+        seed,
+        penalty,
+        fit,
+        choose_priors(off, given),
+        hierarchical,
+        rate if switching else None,
+    )
     return Analysis(**vars(analyse(read, chosen, settings, progress)))
 
 

@@ -7,7 +7,7 @@ from samples import BINARY_MODELS, fitted, played
 from scipy.special import gammaln, logsumexp
 
 import cuebandit
-from cuebandit.inference.bandit.frequencies import model_frequencies
+from cuebandit.inference.frequencies import model_frequencies
 from cuebandit.models.bandit import MODELS
 from cuebandit.models.bandit.task import Task
 

@@ -15,7 +15,7 @@ from cuebandit.datasets.formulas import read_formulas
 from cuebandit.datasets.regression import Regression
 from cuebandit.inference.bandit.crossvalidation import smoothed
 from cuebandit.inference.effects import effects
-from cuebandit.inference.population import GUIDED_EFFORT, Pooled, PooledSampler
+from cuebandit.inference.population import GUIDED_PLAN, Pooled, PooledSampler
 from cuebandit.inference.sampler import BY_PERSON
 from cuebandit.models.pooling import Population
 
@@ -95,7 +95,7 @@ def test_ranks_are_uniform_and_intervals_cover_in_studies_drawn_from_the_prior()
         shifts = spread * rng.multivariate_normal([0, 0], [[1, r], [r, 1]], people)
         data = {"trials": trials, "won": rng.binomial(trials, expit(centre + shifts.ravel()))}
         run = sampler._guided.runs(int(rng.integers(2**31)), data, lambda done: None)
-        fit = Pooled(sampler.population, run(GUIDED_EFFORT), "")
+        fit = Pooled(sampler.population, run(GUIDED_PLAN.first), "")
         draws = [fit.draws["p_typical"][0], *fit.draws["spread"][0], fit.draws["stability"][0, 0]]
         ranks.append(([expit(typical), *spread, (r + 1) / 2] > np.array(draws).T).mean(axis=0))
         means = [expit(centre[cell] + spread[cell % 2] * z).mean() for cell in range(4)]

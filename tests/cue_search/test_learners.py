@@ -127,7 +127,10 @@ def test_changing_a_trial_changes_no_prediction_at_or_before_it(learning):
     assert not before["prior"]["d"].sel(trial=11).equals(after["prior"]["d"].sel(trial=11))
     for rule in BASELINES.values():
         np.testing.assert_array_equal(
-            *(rule(t["observed_data"]["position"].values)[:10] for t in (before, after))
+            *(
+                rule(cuebandit.cue_data(f).sequences[PERSON, "cities"])[:10]
+                for f in (frame, changed)
+            )
         )
 
 
@@ -144,7 +147,7 @@ def test_the_energy_score_finds_the_learner_that_was_simulated(learner):
     frame = searched(*learner, people=12, trials=100, cues=8, opened=4)
     group = cuebandit.cue_search(frame, samples=40).group.query("learning != 'baseline'")
     scores = group.set_index(["learning", "measure"])
-    assert scores["energy"].idxmin() == learner
+    assert scores["energy"].idxmin() == scores["best"].idxmax() == learner
     assert scores["tau"].idxmin()[0] == "biased"  # as the docs warn, whatever was simulated
 
 
@@ -200,7 +203,13 @@ def test_walsh2016_matches_an_independent_calculation(walsh2016, expected):
 def test_habit_beats_all_sixteen_learners_on_walsh2016(walsh2016):
     assert list(walsh2016.orders.iloc[0][["trials", "scored_trials"]]) == [4557, 4507]
     tau = walsh2016.group.set_index(["learning", "measure"])["tau"].sort_values()
-    wanted = {"floor": 0.700, "repeat_last": 1.265, "most_searched": 1.298, "random": 3.000}
+    wanted = {
+        "floor": 0.700,
+        "repeat_last": 1.265,
+        "most_searched": 1.298,
+        "random": 3.000,
+        "true_validity": 1.576,
+    }
     assert tau["baseline"].to_dict() == pytest.approx(wanted, abs=0.01)
     order = list(tau.drop("baseline", level=0).index)
     assert order[:3] == [("biased", m) for m in ("additive", "discriminability", "validity")]

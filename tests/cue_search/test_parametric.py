@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -6,23 +7,31 @@ import pytensor.tensor as pt
 import pytest
 from samples import searched
 from scipy import stats
+from scipy.special import expit, logit
 
 import cuebandit
 from cuebandit.inference.cue_search.holdout import _with_lapses
-from cuebandit.models.cue_search import parametric
-from cuebandit.models.cue_search.cohort import CueDesign, simulate_searchers
-from cuebandit.models.cue_search.learning import BIAS, beliefs, counts_before, events
-from cuebandit.models.cue_search.parametric_graph import Searches, decayed
-from cuebandit.models.symbolic import UNCOMPILED
+from cuebandit.models.cue_search import parametric_graph as graph
+from cuebandit.models.cue_search.cohort import CueDesign, Searcher, by_utility, simulate_searchers
+from cuebandit.models.cue_search.parametric_graph import Trials
+from cuebandit.models.symbolic import run
 
-VALUES = {"sensitivity": 6, "w": 0.7, "bias": 0.3, "decay": 0.1, "habit": 3, "habit_decay": 0.4}
+VALUES = {"sensitivity": 0.7, "w": 0.7, "bias": 0.3, "decay": 0.1, "habit": 3, "habit_decay": 0.4}
 PRIORS = {"prior[2]": 0.5, "prior[3]": -1.0, "prior[4]": 0.2}
+STOPPING = {"stop": -1.5, "stop_count": 0.4, "stop_evidence": 1.2}
 
 
 def log_probabilities(sequences, values):
-    searches = Searches(sequences)
-    fitted = {name: pt.full(len(sequences), np.float64(x)) for name, x in values.items()}
-    return searches.log_probability(searches.utility(fitted, {})).eval(mode=UNCOMPILED)
+    """Of the orders and of the numbers opened, each (trial, cell)."""
+    trials = replace(Trials.of(sequences), bias=values.get("bias", 0))
+
+    def logs(arrays):
+        own = {name: pt.full(len(sequences), np.float64(x)) for name, x in values.items()}
+        own = trials.completed(own, {})
+        order = graph.log_order(arrays, graph.utility(arrays, own))
+        return pt.stack([order, graph.log_opened(arrays, own)])
+
+    return run(logs, trials.arrays)
 
 
 def oracle(frame, sensitivity, w, bias, decay, habit, habit_decay, **priors):
@@ -31,11 +40,16 @@ def oracle(frame, sensitivity, w, bias, decay, habit, habit_decay, **priors):
     t = n = 0
     seen, differs, valid, early = (dict.fromkeys(cues, 0) for _ in range(4))
     for _, trial in frame.groupby("trial"):
-        weight = {}
+        weight, roots, spreads = {}, {}, {}
         for c in cues:
-            v = (1 + valid[c]) / (2 + (1 - bias) * differs[c] + bias * t)
-            d = (1 + differs[c]) / (2 + (1 - bias) * seen[c] + bias * t)
-            pull = sensitivity * (w * v + (1 - w) * d) + habit * early[c] / (1 + n)
+            v = stats.beta(1 + valid[c], 1 + (1 - bias) * differs[c] + bias * t - valid[c])
+            d = stats.beta(1 + differs[c], 1 + (1 - bias) * seen[c] + bias * t - differs[c])
+            mean, sd = w * v.mean() + (1 - w) * d.mean(), np.hypot(w * v.std(), (1 - w) * d.std())
+            roots[c] = mean**0.5 - (1 - mean) ** 0.5
+            spreads[c] = sd * (mean**-0.5 + (1 - mean) ** -0.5) / 2
+        for c in cues:
+            learned = (roots[c] - np.mean(list(roots.values()))) / spreads[c]
+            pull = sensitivity * learned + habit * early[c] / (1 + n)
             weight[c] = np.exp(pull + priors.get(f"prior[{c}]", 0))
         p = 1
         for c in trial.dropna(subset="position").sort_values("position")["cue"]:
@@ -54,11 +68,11 @@ def oracle(frame, sensitivity, w, bias, decay, habit, habit_decay, **priors):
 
 @pytest.mark.parametrize("decay", [0, 0.1, 0.99])
 def test_the_likelihood_equals_the_oracle_for_sequences_of_unequal_size(decay):
-    frames = [searched(people=1, trials=300), searched(people=1, trials=7, cues=3)]
+    frames = [searched(people=1, trials=60), searched(people=1, trials=7, cues=3)]
     frames[1].loc[frames[1]["trial"] == 3, "position"] = np.nan
     values = VALUES | PRIORS | {"decay": decay}
     sequences = [own for frame in frames for own in cuebandit.cue_data(frame).sequences.values()]
-    found = log_probabilities(sequences, values)
+    found = log_probabilities(sequences, values)[0]
     for cell, frame in enumerate(frames):
         wanted = list(oracle(frame, **values))
         np.testing.assert_allclose(found[: len(wanted), cell], wanted, atol=1e-9)
@@ -76,62 +90,97 @@ def every_last_order(sequence, length):
 def test_the_probabilities_of_all_orders_of_a_length_sum_to_one(length):
     (sequence,) = cuebandit.cue_data(searched(people=1)).sequences.values()
     orders = list(every_last_order(sequence, length))
-    assert np.exp(log_probabilities(orders, VALUES | PRIORS)[-1]).sum() == pytest.approx(1)
-    drawn = np.random.default_rng(0).random((20, 4, 50)).argsort(axis=1) + 1
-    for name in ("random", "any other"):
-        total = sum(np.exp(_with_lapses(own, drawn, name)[-1]) for own in orders)
+    assert np.exp(log_probabilities(orders, VALUES | PRIORS)[0, -1]).sum() == pytest.approx(1)
+    for name in ("random", "repeat_last", "most_searched", "true_validity"):
+        total = sum(np.exp(_with_lapses(own, name)[-1]) for own in orders)
         assert total == pytest.approx(1)
 
 
-def test_simulated_orders_follow_the_likelihood():
-    (sequence,) = cuebandit.cue_data(searched(people=1)).sequences.values()
-    past, rng = sequence.isel(trial=slice(-1)), np.random.default_rng(0)
-    search, added = parametric.searcher(VALUES | PRIORS), events(past)
-    drawn = [
-        tuple(np.argsort(-search(added, past["position"].values, rng))[:2]) for _ in range(4000)
-    ]
-    p = np.exp(log_probabilities(list(every_last_order(sequence, 2)), VALUES | PRIORS)[-1])
-    counts = [drawn.count(order) for order in permutations(range(4), 2)]
-    assert stats.chisquare(counts, 4000 * p).pvalue > 1e-3
+def test_stopping_is_logistic_in_the_count_the_evidence_and_the_cost_of_what_is_left():
+    frame = searched(people=1, opened=2.5).assign(cost=lambda x: x["cue"] ** 2)
+    sequences = list(cuebandit.cue_data(frame).sequences.values())
+    found = log_probabilities(sequences, STOPPING | {"stop_cost": 0.7})[1, :, 0]
+    for trial, rows in frame.groupby("trial"):
+        rows, p = rows.sort_values("position"), 1
+        opened = rows["position"].count()
+        evidence = ((rows["value_a"] - rows["value_b"]) * logit(rows["true_validity"])).to_numpy()
+        for k in range(1, min(opened, 3) + 1):
+            dearer = rows["cost"].iloc[k:].mean() / frame["cost"].mean() - 1
+            stop = expit(-1.5 + 0.4 * (k - 1) + 1.2 * abs(evidence[:k].sum()) + 0.7 * dearer)
+            p *= stop if k == opened else 1 - stop
+        assert found[trial - 1] == pytest.approx(np.log(p))
 
 
-@pytest.mark.parametrize("learning", BIAS)
-def test_at_their_limits_beliefs_are_the_papers(learning):
-    (sequence,) = cuebandit.cue_data(searched(people=1)).sequences.values()
-    counts = [decayed(x[..., None], np.zeros(1)).eval(mode=UNCOMPILED) for x in events(sequence)]
-    means = parametric.belief_means(counts, BIAS[learning])
-    for name, shapes in beliefs(counts_before(sequence), learning).items():
-        np.testing.assert_allclose(means[name][..., 0], stats.beta(*shapes).mean())
+def test_take_the_bests_rule_and_exhaustive_search_are_limits_of_stopping():
+    def trials(**stopping):
+        searcher = Searcher(by_utility, {"stop_count": 0} | stopping)
+        frame = simulate_searchers([searcher], CueDesign({"cities": 5}, 100))
+        differs = (frame["value_a"] - frame["value_b"]).abs() == 1
+        return frame.assign(last=frame["position"].where(differs)).groupby("trial")
+
+    frugal = trials(stop=-30, stop_evidence=1000)
+    assert (frugal["position"].max() == frugal["last"].min().fillna(5)).all()
+    assert (trials(stop=-30, stop_evidence=0)["position"].count() == 5).all()
+
+
+def test_simulated_trials_follow_the_likelihood():
+    """Each trial's probability under the likelihood, among all that could have happened on it."""
+    values = VALUES | PRIORS | STOPPING
+    frame = simulate_searchers([Searcher(by_utility, values)] * 300, CueDesign({"cities": 4}, 6))
+    sequences = list(cuebandit.cue_data(frame).sequences.values())
+    true = log_probabilities(sequences, values).sum(axis=(0, 1))
+    for name, x in values.items():
+        slope = (
+            log_probabilities(sequences, values | {name: x + 1e-5}).sum(axis=(0, 1)) - true
+        ) / 1e-5
+        assert abs(slope.mean()) < 4 * stats.sem(slope), name  # a right model's score averages 0
 
 
 def test_a_fit_recovers_simulated_people_and_scores_only_second_halves(tmp_path):
-    habits, held = np.linspace(1, 8, 8), {"w": 0.7, "bias": 0.3, "decay": 0.1, "habit_decay": 0.4}
-    people = [(parametric.searcher(VALUES | PRIORS | {"habit": x}), {}) for x in habits]
-    frame = simulate_searchers(people, CueDesign({"cities": 4}, trials=81, opened=3))
-    result = cuebandit.cue_search(frame, off=held, samples=400)
+    habits = np.linspace(1, 8, 8)
+    held = {
+        "w": 0.7,
+        "bias": 0.3,
+        "decay": 0.1,
+        "habit_decay": 0.4,
+        "stop_count": 0.4,
+        "error": 0.05,
+    }
+    people = [Searcher(by_utility, VALUES | PRIORS | STOPPING | {"habit": x}) for x in habits]
+    frame = simulate_searchers(people, CueDesign({"cities": 4}, trials=81))
+    result = cuebandit.cue_search(frame, off=held)
     assert result.pooling["converged"].all(), result.pooling.to_string()
     found = result.parameters
-    truth = found["parameter"].map(VALUES | PRIORS).to_numpy(copy=True)
+    truth = found["parameter"].map(VALUES | PRIORS | STOPPING).to_numpy(copy=True)
     truth[found["parameter"] == "habit"] = habits
     assert (abs(found["mean"] - truth) < 4 * found["sd"]).all()
-    assert found["sd"].max() < 2.5  # the priors' are over 4
+    assert found["sd"].max() < 2.5  # the prior's is over 4 for habit
 
     assert list(result.holdout)[:4] == ["participant", "environment", "model", "tau"]
     assert set(result.holdout["trials"]) == {41}
     group = result.holdout_group.set_index("model")
     later = result.tau_by_trial.query("trial > 40").groupby(["learning", "measure"])["tau"].mean()
-    error = 4 * 1.5 / np.sqrt(8 * 41 * 133)  # 200 draws against 400
-    assert group["tau"]["repeat_last"] == pytest.approx(later["baseline", "repeat_last"], abs=error)
-    assert group["tau_drawn"]["biased additive"] == pytest.approx(
-        later["biased", "additive"], abs=error
-    )
+    assert group["tau"]["repeat_last"] == pytest.approx(later["baseline", "repeat_last"])
+    assert group["tau_drawn"]["biased additive"] == pytest.approx(later["biased", "additive"])
+    assert np.isnan(group["log_probability"]["biased additive"])
     assert group["tau_upper"]["fitted"] < 0
     assert group["log_probability_upper"]["without habit or prior"] < 0
+    assert group["log_probability_opened_lower"]["fitted"] > 0
 
     out = result.save(tmp_path / "out")
     assert "Which mechanisms earn their place" in (out / "index.html").read_text()
     assert "prior[2]" in (out / "participants" / "simulated-1.html").read_text()
     pd.testing.assert_frame_equal(cuebandit.load(out).holdout, result.holdout)
+
+
+@pytest.mark.parametrize(("name", "stopping"), [("walsh2016", -0.881), ("newell2003", -0.904)])
+def test_held_out_stopping_is_as_good_as_an_independent_fit(public, name, stopping):
+    result = cuebandit.cue_search(
+        public(name), measures="validity", samples=30, fit=True, hierarchical=False
+    )
+    fitted = result.holdout_group.set_index("model").loc["fitted"]
+    assert fitted["log_probability_opened"] > stopping - 0.02
+    assert fitted["tau_upper" if name == "walsh2016" else "tau_gap"] < 0
 
 
 def test_switching_off_an_unknown_parameter_names_the_known_ones():

@@ -60,4 +60,8 @@ def test_the_command_runs_on_a_file(command, tmp_path):
         "tau",
         "delta_tau",
     ]
-    assert tau["learning"].value_counts().to_dict() == {"standard": 16, "biased": 16, "baseline": 8}
+    assert tau["learning"].value_counts().to_dict() == {
+        "standard": 16,
+        "biased": 16,
+        "baseline": 10,
+    }

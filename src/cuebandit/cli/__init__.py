@@ -142,15 +142,20 @@ def cue_search(
     fit: Annotated[
         bool, typer.Option("--fit", help="Also fit the learner with parameters and a habit.")
     ] = False,
+    hierarchical: Annotated[
+        bool, typer.Option(help="With --fit, pool people for estimates. This is the slow part.")
+    ] = True,
     off: Annotated[
         str | None, typer.Option(help="Parameters to switch off, or hold: decay,bias=1.")
     ] = None,
+    prior: o.Priors = None,
+    switching: Annotated[bool, typer.Option(help="Let people change how they decide.")] = True,
     formula: o.Formula = None,
     predictor: o.Predictor = None,
     columns: o.Columns = None,
     by: o.By = None,
 ) -> None:
-    """Predict each search order with 16 learners, and score them beside habit."""
+    """Score 16 learners of search orders beside habit, and classify how people decide."""
     from cuebandit import search
     from cuebandit.cli.running import default_folder, run
     from cuebandit.data import cue_data
@@ -166,7 +171,10 @@ def cue_search(
             seed=seed,
             penalty=penalty,
             fit=fit,
+            hierarchical=hierarchical,
             off=o.settings("--off", off),
+            priors=o.priors(prior),
+            switching=switching,
             progress=progress,
         ),
         out or default_folder(read.source),
