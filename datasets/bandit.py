@@ -191,7 +191,7 @@ def read_bandit(
     labels = pd.DataFrame(keys | {"horizon": horizons} | own)
     group = values.group_numbers(*map(labels.get, labels))
     order = np.lexsort((games.trial, games.number, group))
-    order = order[~missed[order]]
+    order = design.in_order_of_play(table, order[~missed[order]], group, games.number, games.label)
     if count := games.slots - len(order):
         table.notes.append(f"Missed trials: {count:,}. Each uses up a trial and is not scored.")
     if silent := set(keys["participant"].categories) - set(keys["participant"][order].unique()):

@@ -19,13 +19,14 @@ def doubts(data: CueData) -> Iterator[str]:
         )
         lead = np.where(seen, lead, 0)
         # Items may be built against a cue. Then people still follow it, other things being equal.
-        against = _pulls(lead, choice if choice.any() else correct) < -CLEARLY
-        for cue in sequences[0]["cue"].values[against]:
-            if not hit_rates[environment, cue] >= 0.5:
-                yield (
-                    f"Cue {str(cue)!r} in {environment} has its 1 on the wrong option more often "
-                    "than not. If it is reverse-coded, swap its 0s and 1s."
-                )
+        followed, right = _pulls(lead, choice), _pulls(lead, correct)
+        for cue, pull, truth in zip(sequences[0]["cue"].values, followed, right, strict=True):
+            where = f"Cue {str(cue)!r} in {environment}"
+            remedy = "If it is reverse-coded, swap its 0s and 1s."
+            if hit_rates[environment, cue] < 0.5 and truth < -CLEARLY and pull < 1:
+                yield f"{where} has its 1 on the wrong option more often than not. {remedy}"
+            elif pull < -CLEARLY and not hit_rates[environment, cue] >= 0.5:
+                yield f"{where} has its 1 on the option that people tend to reject. {remedy}"
         # Where the cues that were seen all agree, every strategy but guessing chooses alike.
         agreed = choice * ((lead.max(axis=1) > 0) * 1 - (lead.min(axis=1) < 0))
         if (count := np.count_nonzero(agreed)) >= ENOUGH_TRIALS:

@@ -1,7 +1,8 @@
 """Validated cue-search data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -57,14 +58,14 @@ class CueData:
     source: Source
 
     @property
-    def has_searches(self) -> bool:
-        return any(np.isfinite(searches(own)).any() for own in self.sequences.values())
-
-    @property
     def has_choices(self) -> bool:
-        return any(
-            (own["choice"].values * own["scored"].values).any() for own in self.sequences.values()
-        )
+        return any(choices(own).any() for own in self.sequences.values())
+
+    def searched(self) -> "CueData":
+        """Just the sequences with a search to score."""
+        kept = [np.isfinite(searches(own)).any() for own in self.sequences.values()]
+        sequences = dict(compress(self.sequences.items(), kept))
+        return replace(self, sequences=sequences, cells=self.cells[kept].reset_index(drop=True))
 
     def find(self, participant: str, environment: str | None = None) -> tuple[str, str]:
         found = [
@@ -109,6 +110,11 @@ class CueData:
 def searches(sequence: xr.Dataset) -> np.ndarray:
     """(trial, cue): the positions that are scored."""
     return np.where(sequence["scored"].values[:, None], sequence["position"].values, np.nan)
+
+
+def choices(sequence: xr.Dataset) -> np.ndarray:
+    """Those that are scored: +1 for a, −1 for b, and 0 for none."""
+    return sequence["choice"].values * sequence["scored"].values
 
 
 def read_cue_search(
@@ -157,15 +163,15 @@ def read_cue_search(
     question_cues(table, rows)
 
     truth = rows.groupby(["environment", "cue"], observed=True)[list(TRUTH)].first()
-    searched = (rows["position"].notna() & rows["scored"]).any()
     sequences, first = {}, []
     for key, part in rows.groupby(CELL, observed=True):
-        if (part["scored"] & (part["position"].notna() if searched else part["choice"] != 0)).any():
+        if (part["scored"] & (part["position"].notna() | (part["choice"] != 0))).any():
             sequences[key] = _sequence(part, cues[key[1]], truth.loc[key[1]])
             first.append(part.index[0])
         else:
-            lacking = "no cue ever opened" if searched else "no choice"
-            table.notes.append(f"Left out, with {lacking}: {' in '.join(key)}.")
+            table.notes.append(
+                f"Left out, with no cue ever opened and no choice: {' in '.join(key)}."
+            )
     if not sequences:
         raise InputError(
             f"{table.name}: no scored trial has a position or a choice. Give the order of opening, "

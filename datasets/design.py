@@ -148,3 +148,29 @@ def regular_misses(
             never = np.setdiff1d(np.arange(length[odd][0]) + 1, trial[group == odd.argmax()])
             return int(head[odd][0]), f"trial {never[0]} has no choice in any of {whose} games"
     return None
+
+
+def in_order_of_play(
+    table: Table, order: np.ndarray, cell: np.ndarray, game: np.ndarray, label: pd.Categorical
+) -> np.ndarray:
+    """`order` sorts rows by cell, game label and trial. Labels may be the names of problems that
+    were shuffled, so a cell whose games follow each other whole in the file keeps the file's order,
+    unless that is just their labels sorted as text."""
+    first = starts(game[order])
+    games = pd.DataFrame({"cell": cell[order][first], "begins": order[first]})
+    games["ends"] = order[np.roll(first, -1)]
+    games["label"] = np.asarray(label, object)[order[first]]
+    filed = games.sort_values(["cell", "begins"])
+    before = filed.groupby("cell").shift()
+    apart = ~(filed["begins"] <= before["ends"]) & (filed["begins"] <= filed["ends"])
+    as_text = before["label"].isna() | (filed["label"] > before["label"].fillna(""))
+    follows = apart.groupby(filed["cell"]).transform("all") & ~as_text.groupby(
+        filed["cell"]
+    ).transform("all")
+    place = np.where(follows.sort_index(), games["begins"], np.arange(len(games)))
+    moved = np.lexsort((place[first.cumsum() - 1], cell[order]))
+    if (np.diff(moved) < 0).any():
+        table.notes.append(
+            "Games are taken as played in the file's order, which is not their labels'."
+        )
+    return order[moved]

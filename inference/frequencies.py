@@ -8,7 +8,7 @@ person's model summed out.
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, gammaln, log_softmax, softmax
+from scipy.special import expit, log_ndtr, ndtri_exp, softmax
 
 from cuebandit.inference import importance
 from cuebandit.inference.weighted import summarise
@@ -27,20 +27,26 @@ def model_frequencies(evidence: pd.DataFrame, adequate: pd.Series) -> pd.DataFra
         return pd.DataFrame()
     likelihood, models = softmax(evidence.to_numpy(), axis=1), evidence.shape[1]
 
+    later = np.arange(models - 1, 0, -1)[:, None]  # how many models come after each
+
     def log_shares(free: np.ndarray) -> np.ndarray:
-        return log_softmax(np.vstack([free[:, 0], np.zeros(free.shape[-1])]), axis=0)
+        """Each model breaks its share off what is left. On this scale the prior is standard normal,
+        and the posterior nearly normal, however many models there are."""
+        kept, nothing = log_ndtr(-free[:, 0]) / later, np.zeros((1, free.shape[-1]))
+        taken = np.log(-np.expm1(np.minimum(kept, -1e-300)))
+        return np.vstack([nothing, kept.cumsum(axis=0)]) + np.vstack([taken, nothing])
 
     def log_density(free: np.ndarray) -> np.ndarray:
         """Relative to all models being equally common."""
-        logs = log_shares(free)
+        shares = np.exp(log_shares(free))
         parts = np.array_split(likelihood * models, -(-len(likelihood) // 100))
-        people = sum(np.log(part @ np.exp(logs) + 1e-300).sum(axis=0) for part in parts)
-        return (gammaln(models) + logs.sum(axis=0) + people)[None]
+        people = sum(np.log(part @ shares + 1e-300).sum(axis=0) for part in parts)
+        return people - (np.square(free) + np.log(2 * np.pi)).sum(axis=0) / 2
 
     counts = 1 + likelihood.sum(axis=0)
-    rough = np.log(np.random.default_rng(0).gamma(counts, size=(2000, models)).T)
-    rough = rough[:-1] - rough[-1]
-    centre, spread = rough.mean(axis=1, keepdims=True), np.full((models - 1, 1), 2.0)
+    left = np.random.default_rng(0).gamma(counts, size=(2000, models)).T[::-1].cumsum(axis=0)[::-1]
+    rough = -ndtri_exp(later * np.diff(np.log(left), axis=0))
+    centre, spread = rough.mean(axis=1, keepdims=True), np.ones((models - 1, 1))
     # Its own stream: this is a sum over the evidence, and should not vary with the run's seed.
     found = importance.sample(log_density, centre, spread, np.random.default_rng(0), rough, EFFORT)
     if not found.settled.all():

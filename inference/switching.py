@@ -9,6 +9,7 @@ import pandas as pd
 from cuebandit.inference.common import TAILS
 from cuebandit.models.switching import draw_paths, forward, smoothed
 
+TOO_SHORT = "one game"
 CHANGES = np.log(10)  # the log Bayes factor past which someone is said to change
 
 

@@ -93,7 +93,13 @@ def findings(result: Result, labels: Labels) -> Iterator[str]:
         )
         for row, size in zip(clear[:6].itertuples(), _differences(clear), strict=False):
             of = f" of {labels[row.model]}" * (len(labels) > 1)
-            yield f"{row.parameter}{of} differs by {size} ({row.contrast})."
+            slope = row.contrast.startswith("per unit") and "," not in row.contrast
+            said = (
+                f"changes by {size} {row.contrast}"
+                if slope
+                else f"differs by {size} ({row.contrast})"
+            )
+            yield f"{row.parameter}{of} {said}."
     elif len(rows := _rows(result, "contrasts", labels)):
         yield (
             f"Of {text.count(len(rows), 'contrast')} between conditions in "

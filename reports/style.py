@@ -115,7 +115,9 @@ def label_rows(axis: Axes, labels: Sequence[str], most: int = 26) -> None:
 
 
 def whole_ticks(axis: Axes, most: int = 5) -> None:
-    axis.xaxis.set_major_locator(MaxNLocator(most, integer=True, steps=[1, 2, 5, 10]))
+    axis.xaxis.set_major_locator(
+        MaxNLocator(most, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+    )
 
 
 def intervals(axis: Axes, y: Any, rows: Any, mean: str, colour: str, **marker: Any) -> None:

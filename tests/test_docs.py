@@ -36,7 +36,9 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, command, tmp_path,
     for target, heading in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists()
-        assert not heading or f"# {heading.replace('-', ' ')}\n" in linked.read_text().lower()
+        if heading:
+            titles = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
+            assert heading in [re.sub(r"[^\w -]", "", x).replace(" ", "-") for x in titles]
     for path in re.findall(r"`((?:datasets|models|inference|reports|src|tests)/\w[\w/.]*)`", text):
         assert (ROOT / path).exists()
 

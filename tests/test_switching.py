@@ -139,3 +139,16 @@ def test_with_one_shared_accuracy_36_cells_of_lee2011_change(public):
         changing = logsumexp([forward(logs, rate)[0] for rate in rates]) - np.log(len(rates))
         factors.append(changing - logsumexp(logs.sum(axis=0)) + np.log(3))
     assert (np.array(factors) > np.log(10)).sum() == 36
+
+
+def test_games_are_in_the_files_order_if_they_follow_each_other_whole():
+    frame = played("wsls", 12, people=2)
+
+    def order(rows):
+        return list(cuebandit.bandit_data(rows).to_frame()["game"].astype(int)[:72:6])
+
+    problems = np.random.default_rng(0).permutation(12) + 1
+    assert order(frame.assign(game=problems[frame["game"] - 1])) == list(problems)
+    as_text = frame.sort_values(["participant", "game"], key=lambda x: x.astype(str), kind="stable")
+    for rows in (as_text, frame.sample(frac=1, random_state=0), frame[::-1]):
+        assert order(rows) == list(range(1, 13))

@@ -17,7 +17,7 @@ from cuebandit.inference.bandit.settings import IMPORTANCE, Settings
 from cuebandit.inference.common import Progress, generator, summarise_draws
 from cuebandit.inference.parallel import in_threads
 from cuebandit.inference.sampler import UNRELIABLE
-from cuebandit.inference.switching import common_changes, describe_chain
+from cuebandit.inference.switching import TOO_SHORT, common_changes, describe_chain
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.task import tasks
 from cuebandit.models.bandit.terms import one_hot
@@ -34,7 +34,10 @@ def strategies_among(models: Sequence[Heuristic]) -> list[Heuristic]:
 
 
 def over_trials(data: BanditData) -> bool:
-    return not data.trials["game_number"].values.any()
+    return bool(
+        np.median(np.diff(data.game_of_row[data.cell_edges[:-1]], append=data.game_of_row[-1] + 1))
+        == 1
+    )
 
 
 def rate_prior(data: BanditData, settings: Settings) -> Continuous:
@@ -54,9 +57,14 @@ def fit_switching(
         tasks(data, settings.untried),
         data.cell_labels,
     )
-    singly = [fits[name].tables["scores"]["log_evidence"] for name in names]
+    scores = [fits[name].tables["scores"] for name in names]
+    singly = [own["log_evidence"].mask(own["method"] == UNRELIABLE) for own in scores]
     never, by_trial = logsumexp(singly, axis=0) - np.log(len(names)), over_trials(data)
     games, prior = np.array(data.trials.attrs["games"]), rate_prior(data, settings)
+
+    def untested(cell: int, method: str) -> dict[str, pd.DataFrame]:
+        row = {"cell": cell, "log_bayes_factor": np.nan, "changes": False, "method": method}
+        return {"switching": pd.DataFrame([row])}
 
     def fit(cell: int) -> dict[str, pd.DataFrame]:
         batches = [Batch.for_model(x, data, needed[cell], np.array([cell])) for x in models]
@@ -64,17 +72,18 @@ def fit_switching(
         step = np.arange(len(history.game)) if by_trial else history.game
         steps = pd.DataFrame({"game": games[data.trials["game"].values[batches[0].rows]]})
         steps = steps.assign(trial=history.trial) if by_trial else steps.groupby(step).first()
+        if len(steps) < 2 or np.isnan(never[cell]):
+            return untested(cell, TOO_SHORT if len(steps) < 2 else UNRELIABLE)
         strategies = [_strategy(batch, step) for batch in batches]
         chain = pools.integrate(strategies, prior, int(history.scored.sum()), rng)
         facts = {
             "log_evidence": chain.log_evidence,
             "log_evidence_se": chain.log_evidence_se,
             "ess": chain.ess,
-            "method": IMPORTANCE if chain.settled else UNRELIABLE,
+            "method": IMPORTANCE,
         }
         if not chain.settled:
-            failed = {"log_bayes_factor": np.nan, "changes": False}
-            return {"switching": pd.DataFrame([{"cell": cell, **failed, **facts}])}
+            return untested(cell, UNRELIABLE)
         gain = chain.log_evidence - never[cell]
         tables, paths = describe_chain(chain.log_likelihood, chain.rate, names, steps, gain, rng)
         tables["switching"] = tables["switching"].assign(**facts)

@@ -47,7 +47,9 @@ def analyse(
     data: CueData, measures: Measures, settings: Settings, progress: Progress = quiet
 ) -> Result:
     searcher = fitting.prepare(data, settings.priors) if settings.fit else None
-    tables, trees = _learners(data, measures, settings, progress) if data.has_searches else ({}, {})
+    tables, trees = (
+        _learners(data, measures, settings, progress) if data.searched().sequences else ({}, {})
+    )
     counts = pd.DataFrame(summaries.order_counts([own]) for own in data.sequences.values())
     described = data.described.drop(columns=list(counts), errors="ignore")
     tables |= {"cells": data.cells.join(counts).join(described), "cues": beliefs.cue_table(data)}
@@ -64,10 +66,9 @@ def analyse(
         "formulas": [formula.text for formula in data.regression.formulas],
         "error": str(settings.priors["error"]),
         "switch_rate": str(settings.switch_rate),
-        "stated_validities": bool(tables["cues"]["v_reference_is"].eq(beliefs.TRUE).all()),
         "doubts": list(doubts(data)),
     }
-    if searcher:
+    if searcher and (settings.hierarchical or "tau" in tables):
         free = {family(name): str(x) for name, x in searcher.population.priors.items()}
         run["priors"], seed = free, settings.seed
         if set(free) - {"error"}:
@@ -96,9 +97,10 @@ def _with_conditions(table: pd.DataFrame, conditions: pd.DataFrame) -> pd.DataFr
 
 
 def _learners(
-    data: CueData, measures: Measures, settings: Settings, progress: Progress
+    whole: CueData, measures: Measures, settings: Settings, progress: Progress
 ) -> tuple[dict[str, pd.DataFrame], dict[str, xr.DataTree]]:
     """The paper's learners, and the baselines."""
+    data = whole.searched()
     learners = Learners(next(iter(data.sequences.values())), measures, settings.samples)
     baselines, cells = baselines_for(data.sequences.values()), data.cells[CELL]
     models = scoring.models_of(learners, baselines)
@@ -145,4 +147,4 @@ def _learners(
         "spread_tests": beliefs.spread_tests(learned),
         "orders": environments.join(pd.DataFrame(map(summaries.order_counts, places.values()))),
     }
-    return tables, {rule: beliefs.last_trial_tree(data, last[rule]) for rule in BIAS}
+    return tables, {rule: beliefs.last_trial_tree(whole, last[rule]) for rule in BIAS}

@@ -72,9 +72,10 @@ def last_trial_tree(data: CueData, nodes: Mapping[Cell, Mapping[str, np.ndarray]
     cues = pd.Index(np.concatenate([s["cue"].values for s in data.sequences.values()])).unique()
     example, variables = next(iter(nodes.values())), {}
     for name in (name for name in example if not name.startswith("order_")):
-        draws = np.full((1, example[name].shape[1], len(nodes), len(cues)), np.nan, np.float32)
-        for index, (cell, own) in enumerate(nodes.items()):
-            draws[0, :, index, cues.get_indexer(data.sequences[cell]["cue"].values)] = own[name]
+        draws = np.full((1, example[name].shape[1], len(data.cells), len(cues)), np.nan, np.float32)
+        for index, (cell, own) in enumerate(data.sequences.items()):
+            if cell in nodes:
+                draws[0, :, index, cues.get_indexer(own["cue"].values)] = nodes[cell][name]
         variables[name] = (("chain", "draw", "cell", "cue"), draws)
     coords = {"chain": [0], "draw": np.arange(draws.shape[1]), "cue": list(cues)}
     posterior = xr.Dataset(variables, coords | cell_coords(data.cells))

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 from scipy.special import logsumexp, ndtr, softmax
 
-from cuebandit.datasets.cue_search import CueData
+from cuebandit.datasets.cue_search import CueData, choices
 from cuebandit.inference import grid
 from cuebandit.inference.common import Progress, generator, mean_interval
 from cuebandit.inference.frequencies import model_frequencies
@@ -33,16 +33,21 @@ def decide(
     data: CueData, error: Continuous | Held, rate: Continuous | None, seed: int, progress: Progress
 ) -> Tables:
     """With no prior for the switch `rate`, nobody may change."""
-    cells = [(i, own) for i, own in enumerate(data.sequences.values()) if _has_choices(own)]
+    cells = [(i, own) for i, own in enumerate(data.sequences.values()) if choices(own).any()]
     # With no validity stated and no feedback, nothing can rank or weigh the cues.
-    weighs = any(decisions.weights(own).any() for _, own in cells)
-    names = [
-        x for x, rule in STRATEGIES.items() if weighs or rule in (decisions.tally, decisions.guess)
-    ]
+    blind = [rule.__name__ for rule in (decisions.tally, decisions.guess)]
+    names = {
+        environment: list(STRATEGIES) if any(decisions.weights(x).any() for x in own) else blind
+        for environment, own in data.by_environment().items()
+    }
+    if isinstance(error, Held) and error.value == 0.5:  # that is guessing, whatever the strategy
+        error = decisions.ERROR
 
     def one(cell: tuple[int, xr.Dataset]) -> Tables:
         labels = data.cells.iloc[cell[0]]
-        found = _one_cell(cell[1], names, error, rate, generator(seed, SWITCHING, *labels))
+        found = _one_cell(
+            cell[1], names[labels["environment"]], error, rate, generator(seed, SWITCHING, *labels)
+        )
         return {n: x.assign(**labels)[[*labels.index, *x]] for n, x in found.items() if len(x)}
 
     parts: dict[str, list[pd.DataFrame]] = {}
@@ -57,10 +62,6 @@ def decide(
     if "strategies" in tables:
         tables["strategy_trends"] = pd.DataFrame(_trends(tables["strategies"]))
     return tables
-
-
-def _has_choices(sequence: xr.Dataset) -> bool:
-    return bool((sequence["choice"].values * sequence["scored"].values).any())
 
 
 def _integrated(
@@ -131,27 +132,33 @@ def _one_cell(
 
 
 def _verdict(rows: list[dict[str, Any]], kinds: np.ndarray) -> dict[str, Any]:
-    """`alike` lists the pairs that too few of the items tell apart, whatever was chosen."""
+    """`alike` lists the pairs that too few of the items tell apart, whatever was chosen. If two
+    lead exactly alike, neither is the best."""
     best, *rest = sorted(rows, key=lambda row: -row["log_evidence"])
     alike = (
         f"{rows[i]['model']} and {rows[j]['model']}"
         for i, j in combinations(range(len(rows)), 2)
         if (kinds[:, i] != kinds[:, j]).sum() < FEW_ITEMS
     )
-    tied = (x["model"] for x in rest if best["log_evidence"] - x["log_evidence"] < CLEAR)
+    even = bool(best["log_evidence"] - rest[0]["log_evidence"] < 1e-6)
+    tied = (
+        x["model"] for x in [best] * even + rest if best["log_evidence"] - x["log_evidence"] < CLEAR
+    )
     return {
         "trials": len(kinds),
-        "best_model": best["model"],
+        "best_model": "" if even else best["model"],
         **{key: best[key] for key in ("probability", "error", "error_lower", "error_upper")},
         "tied_with": " ".join(tied),
         "alike": ", ".join(alike),
     }
 
 
-def _frequencies(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+def _frequencies(table: pd.DataFrame, names: dict[str, list[str]]) -> pd.DataFrame:
     parts = []
     for environment, own in table.groupby("environment", sort=False):
-        evidence = own.pivot(index="participant", columns="model")["log_evidence"][names]
+        evidence = own.pivot(index="participant", columns="model")["log_evidence"][
+            names[environment]
+        ]
         found = model_frequencies(evidence, pd.Series(True, evidence.index))
         parts.append(found.assign(environment=environment)[["environment", *found]])
     return pd.concat(parts, ignore_index=True)

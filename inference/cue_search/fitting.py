@@ -25,8 +25,6 @@ from cuebandit.models.cue_search.parametric_graph import Trials, pooled_model
 from cuebandit.models.pooling import FREE, Population
 from cuebandit.models.priors import Continuous, Held
 
-MIN_TRIALS = 4
-
 type Priors = Mapping[str, Continuous | Held]
 
 
@@ -43,8 +41,10 @@ def held(priors: Priors) -> dict[str, float]:
 def prepare(data: CueData, priors: Priors) -> Searcher:
     """All that can be refused, before anything is fitted."""
     trials = Trials.of(list(data.sequences.values()))
-    if len(trials.arrays["position"]) < MIN_TRIALS:
-        raise InputError(f"--fit needs at least {MIN_TRIALS} trials from someone. Drop the option.")
+    if 0 < (trials.arrays["position"] == 1).sum(axis=(0, 1)).max() < holdout.MIN_SEARCHES:
+        raise InputError(
+            f"--fit needs {holdout.MIN_SEARCHES} or more searches by someone. Drop it."
+        )
     free = free_priors(priors, trials.used, trials.cues)
     data.regression.require_targets({FITTED: list(free)})
     return Searcher(trials, Population(FITTED, data.regression, free, {}, SCALES), held(priors))

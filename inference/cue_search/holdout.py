@@ -31,6 +31,7 @@ from cuebandit.models.symbolic import Values, run
 
 HABIT = "repeat_last"
 SAMPLES = 100  # orders a trial
+MIN_SEARCHES = 4  # with fewer, there is nothing to fit to
 LAPSES = (np.arange(100) + 0.5) / 100
 SCORES = ["tau", "tau_drawn", "log_probability", "energy"]
 LENGTH_SCORES = ["log_probability_opened", "tau_own_length"]
@@ -39,12 +40,16 @@ LENGTH_SCORES = ["log_probability_opened", "tau_own_length"]
 def first_half(sequence: xr.Dataset) -> int:
     """How many trials come before the second half of those with a search."""
     searched = np.flatnonzero(np.isfinite(searches(sequence)).any(axis=1))
-    return int(searched[len(searched) // 2])
+    return int(searched[len(searched) // 2]) if len(searched) else 0
 
 
 def _held_out(sequence: xr.Dataset) -> np.ndarray:
     searched = np.isfinite(searches(sequence)).any(axis=1)
-    return searched & (np.arange(len(searched)) >= first_half(sequence))
+    return (
+        searched
+        & (np.arange(len(searched)) >= first_half(sequence))
+        & (searched.sum() >= MIN_SEARCHES)
+    )
 
 
 class Predictor:
@@ -86,7 +91,8 @@ class Predictor:
         drawn = (self._search(logs, rng) for _ in range(SAMPLES))
         positions, lengths = (np.stack(x, -1) for x in zip(*drawn, strict=True))
         for cell, own in enumerate(self.trials.sequences):
-            kept = np.flatnonzero(_held_out(own))
+            if not len(kept := np.flatnonzero(_held_out(own))):
+                continue
             observed, order = (
                 searches(own)[kept],
                 positions[kept, : own.sizes["cue"], cell].swapaxes(1, 2),
@@ -141,7 +147,9 @@ def parameter_free(data: CueData, by_trial: pd.DataFrame, penalty: float) -> Ite
     """From the scores that they already have on every trial."""
     groups = by_trial.groupby(CELL, observed=True).indices
     for cell, (key, sequence) in enumerate(data.sequences.items()):
-        rows, kept = by_trial.iloc[groups[key]], _held_out(sequence)
+        if not (kept := _held_out(sequence)).any():
+            continue
+        rows = by_trial.iloc[groups[key]]
         for model, own in rows[rows["trial"] > first_half(sequence)].groupby(MODEL, sort=False):
             scores = {"tau": own["tau_central"], "tau_drawn": own["tau"], "energy": own["energy"]}
             if model[0] == BASELINE:

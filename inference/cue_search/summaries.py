@@ -136,13 +136,18 @@ def position_table(scored: Scored, sequence: xr.Dataset, models: list[Model]) ->
 
 
 def order_counts(sequences: Iterable[xr.Dataset]) -> dict[str, float]:
-    position = np.vstack(list(map(searches, sequences)))
+    own = list(sequences)
+    position = np.vstack(list(map(searches, own)))
     opened, cues = np.isfinite(position).sum(axis=1), position.shape[1]
+    # Where cues were shown unasked, or in training, there was no search to count.
+    free = np.concatenate([x["scored"].values & ~x["seen"].values.all(axis=1) for x in own]) | (
+        opened > 0
+    )
     return {
         "trials": len(position),
         "scored_trials": np.count_nonzero(opened),
         "cues": cues,
-        "mean_opened": opened.mean(),
+        "mean_opened": opened[free].mean() if free.any() else np.nan,
         "distinct_orders": len(np.unique(np.nan_to_num(position[opened > 0]), axis=0)),
         "possible_orders": np.cumprod(np.arange(cues, 0, -1.0)).sum(),
     }

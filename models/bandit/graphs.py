@@ -38,7 +38,9 @@ def per_trial_model(
     with pm.Model(coords=coords) as graph:
         nodes = _nodes(model, horizon, population)
         data_nodes = {
-            name: pm.Data(f"{name}_data", x, dims=(*[None] * x.ndim, "arm", "answered")[-x.ndim :])
+            name: pm.Data(
+                f"{name}_data", x, dims=("arm", "answered")[-x.ndim :] if x.ndim < 3 else None
+            )
             for name, x in features.items()
         }
         if model.learn:

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import logit
 
+from cuebandit.datasets.cue_search import choices
 from cuebandit.models.cue_search.learning import beliefs
 from cuebandit.models.priors import Uniform
 from cuebandit.models.symbolic import Tensor
@@ -18,8 +19,8 @@ TIE = 1e-9
 
 
 def take_the_best(lead: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    strength = abs(lead * weight)
-    return (lead * weight * (strength >= strength.max(axis=1, keepdims=True) - TIE)).sum(axis=1)
+    validity = np.where(lead != 0, weight, -np.inf)
+    return (lead * (validity >= validity.max(axis=1, keepdims=True) - TIE)).sum(axis=1)
 
 
 def tally(lead: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -55,7 +56,7 @@ def sides(lead: np.ndarray, weight: np.ndarray) -> np.ndarray:
 def agreement(sequence: xr.Dataset) -> np.ndarray:
     """(trial, strategy): +1 if the choice was the strategy's, −1 if not, and 0 where it guesses.
     The strategies read every value that the file gives. A trial that is not scored is NaN."""
-    choice = sequence["choice"].values * sequence["scored"].values
+    choice = choices(sequence)
     found = sides(sequence["lead"].values, weights(sequence)) * choice[:, None]
     return np.where(choice[:, None] != 0, found, np.nan)
 

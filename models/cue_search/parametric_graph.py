@@ -28,7 +28,7 @@ class Trials:
 
     @classmethod
     def of(cls, sequences: Sequence[xr.Dataset]) -> "Trials":
-        costs = np.concatenate([own["cost"].values.ravel() for own in sequences])
+        costs = np.concatenate([_costs(own).ravel() for own in sequences])
         costs = costs[~np.isnan(costs)]
         return cls(sequences, costs.mean() if len(np.unique(costs)) > 1 else np.nan)
 
@@ -59,10 +59,8 @@ class Trials:
 
     @cached_property
     def extra_cost(self) -> np.ndarray:
-        """As a share of the usual cost. One that is not given is the usual."""
-        return np.nan_to_num(
-            self.side_by_side(lambda x: x["cost"].values, np.nan) / self.usual_cost - 1
-        )
+        """As a share of the usual cost."""
+        return np.nan_to_num(self.side_by_side(_costs, np.nan) / self.usual_cost - 1)
 
     @cached_property
     def arrays(self) -> dict[str, np.ndarray]:
@@ -124,6 +122,14 @@ class Trials:
             own = self.prior_index[:, None] == np.arange(len(self.cues))[:, None]
             values["prior"] = (own * by_cue).sum(axis=1)
         return values | {name: x for name, x in fitted.items() if name in values}
+
+
+def _costs(sequence: xr.Dataset) -> np.ndarray:
+    """If any is missing, each cue's mean, since a gap would give away where the search stopped."""
+    costs = sequence["cost"]
+    return (
+        np.broadcast_to(costs.mean("trial"), costs.shape) if costs.isnull().any() else costs.values
+    )
 
 
 def utility(arrays: Values, values: Values) -> Tensor:

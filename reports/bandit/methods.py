@@ -74,6 +74,12 @@ def _sentences(result: Result) -> Iterator[str]:
         yield "Each person's best model, shortfall and advice came from their separate fit."
     yield from switching.methods(result)
     yield from population.methods(result, view.model_labels(result))
+    if "learner_shortfall" in result.tables:
+        yield (
+            "People were also set beside a player who learns the Beta distribution of reward rates "
+            "from game to game, and plays each game optimally for that belief. An environment that "
+            "was not given was estimated from all the games in it."
+        )
     if run["environments"] and ("shortfall" in result.tables or view.is_optimal_run(result)):
         shapes = (f"{name} Beta({a:g}, {b:g})" for name, (a, b) in run["environments"].items())
         yield (

@@ -77,8 +77,8 @@ def _models(result: Result, best: str) -> Iterator[Block]:
 
 def _strategy(result: Result, best: pd.Series) -> Iterator[str]:
     label, rivals = view.label(result, best["best_model"]), len(view.ranked(result))
+    single = "single " * ("switching" in result.tables)
     if best["misfit"]:
-        single = "single " * ("switching" in result.tables)
         yield f"No {single}model is adequate, so no {single}strategy is claimed: {best['misfit']}."
     elif rivals == 1:
         yield f"The one model fitted is {label}."
@@ -90,9 +90,9 @@ def _strategy(result: Result, best: pd.Series) -> Iterator[str]:
         )
     else:
         yield (
-            f"The best model is {label}, with probability {text.probability(best['probability'])} "
-            f"among the {rivals} compared and a log Bayes factor of "
-            f"{best['log_bayes_factor']:,.1f} over the next."
+            f"The best {single}model is {label}, with probability "
+            f"{text.probability(best['probability'])} among the {rivals} compared and a log Bayes "
+            f"factor of {best['log_bayes_factor']:,.1f} over the next."
         )
     if not best["misfit"] and (about := result.run["models"][best["best_model"]]["description"]):
         yield f"{label}: {about}"

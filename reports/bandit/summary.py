@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+import pandas as pd
+
 from cuebandit.inference.bandit.settings import EXACT, IMPORTANCE, MENDED, NUTS
 from cuebandit.inference.importance import WANTED_ESS
 from cuebandit.inference.result import Result
@@ -141,9 +144,14 @@ def _switching(result: Result) -> Iterator[str]:
     )
 
 
+def _per_game(result: Result, rows: pd.DataFrame, columns: list[str]) -> pd.Series:
+    games = rows[["participant", *result.run["conditions"]]].merge(result.cells)["games"]
+    return pd.Series(np.average(rows[columns], axis=0, weights=games), columns)
+
+
 def shortfall(result: Result) -> Iterator[str]:
     if "shortfall" in result.tables:
-        means = result.shortfall[["shortfall", "optimal", *CAUSES]].mean()
+        means = _per_game(result, result.shortfall, ["shortfall", "optimal", *CAUSES])
         cause = means[list(CAUSES)].idxmax()
         yield (
             f"With luck taken out, the average game falls {means['shortfall']:.2f} short of the "
@@ -157,10 +165,18 @@ def shortfall(result: Result) -> Iterator[str]:
 
 
 def learner_shortfall(result: Result) -> Iterator[str]:
-    if "learner_shortfall" in result.tables:
+    """Over the same games as `shortfall`, if there is one."""
+    if "learner_shortfall" not in result.tables:
+        return
+    rows, known = result.learner_shortfall, "shortfall" in result.tables
+    if known:
+        rows = rows[rows["environment"].isin(result.shortfall["environment"])]
+    if len(rows):
+        gap = _per_game(result, rows, ["shortfall"]).item()
         yield (
-            "Against a player who has to learn the environment, the average game falls "
-            f"{text.number(result.learner_shortfall['shortfall'].mean())} rewards short."
+            "Against an otherwise optimal player who has to learn the environment, the average "
+            f"game is {abs(gap):.2f} rewards {'short' if gap >= 0 else 'ahead'}."
+            + ("" if known else " The environment was estimated from the rewards.")
         )
 
 

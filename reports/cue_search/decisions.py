@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -28,34 +29,47 @@ def _where(result: Result, environment: str) -> str:
     return f"In {environment}, the" if result.cues["environment"].nunique() > 1 else "The"
 
 
+def _best(rows: pd.DataFrame) -> pd.Series:
+    return rows["best_model"].map(LABELS).fillna("an exact tie")
+
+
 def findings(result: Result) -> Iterator[str]:
     if "deciders" not in result.tables:
         return
     for environment, rows in result.deciders.groupby("environment", sort=False):
-        ties = int((rows["tied_with"] != "").sum())
-        if len(result.deciders["participant"].unique()) > 1:
-            said = text.tally(rows["best_model"].map(LABELS)) + "."
-            said += f" For {text.people(ties)} it is a tie." if ties else ""
+        where, ties = _where(result, environment), int((rows["tied_with"] != "").sum())
+        if len(rows) > 1:
+            said = text.tally(_best(rows)) + "."
+            said += f" For {text.people(ties)} the lead is within its uncertainty." if ties else ""
         else:
-            best, sure = rows["best_model"].item(), text.probability(rows["probability"].item())
-            said = f"{LABELS[best]}, with probability {sure}."
-        yield f"{_where(result, environment)} best single way of deciding is {said}"
-        pairs = rows["alike"].str.split(", ").explode()
-        for pair, count in pairs[pairs != ""].value_counts().items():
-            yield (
-                f"The items can't tell {' from '.join(LABELS[x] for x in pair.split(' and '))}"
-                + (f" for {text.people(count)}" if len(rows) > 1 else "")
-                + f": the two differ on fewer than {FEW_ITEMS} of them."
+            rivals = text.listed(LABELS[name] for name in rows["tied_with"].item().split())
+            sure = text.probability(rows["probability"].item())
+            said = (
+                f"{_best(rows).item()}, with probability {sure}"
+                + f", tied with {rivals}" * ties
+                + "."
             )
-    if set(LABELS) - set(result.decisions["model"]):
-        yield "With no validities and no feedback, only tallying and guessing could be fitted."
+            said = said if rows["best_model"].item() else f"an exact tie between {rivals}."
+        yield f"{where} best single way of deciding is {said}"
+        pairs = rows["alike"].str.split(", ").explode()
+        if len(counts := pairs[pairs != ""].value_counts()):
+            listed = text.listed(
+                " from ".join(LABELS[x] for x in pair.split(" and "))
+                + f" for {text.people(count)}" * (len(rows) > 1)
+                for pair, count in counts.items()
+            )
+            yield f"{where} items can't tell {listed}: they differ on under {FEW_ITEMS} of them."
+        if set(LABELS) - set(
+            result.decisions["model"][result.decisions["environment"] == environment]
+        ):
+            yield f"{where} cues have no validity or feedback, so only tallying and guessing apply."
     yield from switching.findings(result, LABELS)
     if "strategy_trends" in result.tables and result.deciders["participant"].nunique() > 1:
         for row in result.strategy_trends.query("lower > 0").itertuples():
             yield (
                 f"{_where(result, row.environment)} share of {LABELS[row.model]} grows from "
                 f"{row.early:.0%} of the first third of trials to {row.late:.0%} of the last, by "
-                f"{text.interval(row.change, row.lower, row.upper)}."
+                f"{text.interval(100 * row.change, 100 * row.lower, 100 * row.upper, 0)} points."
             )
 
 
@@ -67,8 +81,8 @@ def table(result: Result) -> Table:
         **(
             {"Environment": rows["environment"]} if result.cues["environment"].nunique() > 1 else {}
         ),
-        "Decides by": rows["best_model"].map(LABELS)
-        + rows["tied_with"].map(lambda x: x and " (tie)"),
+        "Decides by": _best(rows)
+        + np.where((rows["tied_with"] != "") & (rows["best_model"] != ""), " (tie)", ""),
         "Probability": rows["probability"].map(text.probability),
         "Error": text.intervals(ends, "error"),
     }
@@ -99,7 +113,7 @@ def blocks(result: Result, everyone: bool) -> Iterator[Block]:
 
 def _frequencies(result: Result) -> Figure:
     panels = dict(list(result.frequencies.groupby("environment", sort=False))[: style.MAX_PANELS])
-    titles = list(panels) if len(panels) > 1 else [""]
+    titles = list(panels) if result.cues["environment"].nunique() > 1 else [""]
     figure, axes = style.panels(titles, "Share of people", "", 1.3, sharex=True, sharey=True)
     for axis, rows in zip(axes, panels.values(), strict=True):
         style.intervals(axis, range(len(rows)), rows, "frequency", style.PEOPLE)
@@ -110,7 +124,7 @@ def _frequencies(result: Result) -> Figure:
 
 def _shares(result: Result) -> Figure:
     panels = dict(list(result.strategies.groupby("environment", sort=False))[: style.MAX_PANELS])
-    titles = list(panels) if len(panels) > 1 else [""]
+    titles = list(panels) if result.cues["environment"].nunique() > 1 else [""]
     figure, axes = style.panels(titles, "Trial", "Probability", 2.0, sharey=True)
     for axis, rows in zip(axes, panels.values(), strict=True):
         means = rows.pivot_table("probability", "trial", "model", sort=False).sort_index()
@@ -125,14 +139,10 @@ def _shares(result: Result) -> Figure:
 
 def methods(result: Result) -> Iterator[str]:
     if "deciders" in result.tables:
-        weights = "the stated validities"
-        if not result.run["stated_validities"]:
-            weights = (
-                "the validities that a Bayesian learner would have inferred from the cues seen"
-            )
         yield (
             "Following Lee, Gluck and Walsh (2019), each person's choices were classified among "
-            f"take-the-best, tallying, a weighted sum and guessing by marginal likelihood, using "
-            f"{weights} and an error rate with the prior {result.run['error']}."
+            "take-the-best, tallying, a weighted sum and guessing by marginal likelihood, with an "
+            f"error rate ({result.run['error']}). Cues had their stated validities where all were "
+            "given, and otherwise those that a Bayesian learner would infer from what was seen."
         )
         yield from switching.methods(result)

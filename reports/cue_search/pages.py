@@ -34,7 +34,7 @@ def models(result: Result) -> list[str]:
 
 def _plots(result: Result, name: str, title: str, caption: str, draw: figures.Draw) -> list[Block]:
     """One figure for each environment."""
-    environments = list(result.cells["environment"].unique())
+    environments = list(result.tau["environment"].unique())
     several = len(environments) > 1
     return [
         Plot(
@@ -196,16 +196,16 @@ def _own_findings(result: Result) -> Iterator[str]:
         f"The best of the paper's learners is {view.names(result.participants).item()}.{tied} Its "
         f"tau is {best['tau']:.2f}: the pairs of cues that it puts in the wrong order, on average."
     )
-    verdict = "about as well"
+    verdict, score = "about as well", "energy score" if "energy" in best else "tau"
     if best["gap_lower"] > 0 or best["gap_upper"] < 0:
         verdict = "better" if best["gap_lower"] > 0 else "worse"
     gap = text.interval(best["gap_to_repeat_last"], best["gap_lower"], best["gap_upper"])
     yield (
-        f"Simply repeating the last order predicts {verdict} (learner minus habit: {gap}). Its tau "
-        f"is {best['repeat_last']:.2f}, a random order's is {best['random']:.2f}, and nothing can "
-        f"score under {best['floor']:.2f}."
+        f"Simply repeating the last order predicts {verdict} ({score}, learner minus habit: "
+        f"{gap}). Its tau is {best['repeat_last']:.2f}, a random order's is {best['random']:.2f}, "
+        f"and nothing can score under {best['floor']:.2f}."
     )
-    for cell in result.cells.itertuples():
+    for cell in result.cells.query("scored_trials > 0").itertuples():
         where = f"In {cell.environment} they" if len(result.cells) > 1 else "They"
         yield (
             f"{where} opened {cell.mean_opened:.1f} of {cell.cues} cues a trial, in "

@@ -34,7 +34,7 @@ def _size(result: Result) -> Iterator[str]:
     )
     unscored = (cells["trials"] - cells["scored_trials"]).sum() * ("tau" in result.tables)
     yield f"{who} did {text.count(cells['trials'].sum(), 'trial')}." + (
-        f" On {unscored:,} there is no search to score." if unscored else ""
+        f" On {unscored:,} no search is scored." if unscored else ""
     )
 
 

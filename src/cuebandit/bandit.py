@@ -48,7 +48,9 @@ def fit_human(
     >>> fit_human("lee2011", models="paper").participants
     """
     priors = dict(priors or {})
-    rate = switch_rate(priors.pop(RATE)) if switching and RATE in priors else None
+    if RATE in priors and not switching:
+        raise InputError(f"--prior {RATE} is for a change of strategy. Add --switching.")
+    rate = switch_rate(priors.pop(RATE)) if RATE in priors else None
     chosen = choose_models(models, priors, untried)
     if loo is None:
         loo = any(model.name not in PAPER_MODELS for model in chosen)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from cuebandit.analysis import Analysis
 from cuebandit.datasets.errors import InputError, require_between, require_one_of
+from cuebandit.datasets.limits import MAX_CUES
 from cuebandit.inference.bandit.settings import AUTO, Settings
 from cuebandit.inference.common import Progress, generator, quiet
 from cuebandit.inference.recovery.analysis import analyse
@@ -36,8 +37,8 @@ from cuebandit.models.cue_search.measures import choose_measures
 
 
 def searches_cues(model: str | Heuristic) -> bool:
-    own = {parametric.FITTED, *BIAS, *STRATEGIES} - set(MODELS)
-    return isinstance(model, str) and model.partition(":")[0] in own
+    own = {parametric.FITTED, *STRATEGIES} - set(MODELS)
+    return isinstance(model, str) and (model in own or model.partition(":")[0] in BIAS)
 
 
 def simulate(
@@ -67,7 +68,9 @@ def simulate(
     if model == "optimal":
         return optimal_rows(Design(**design), seed)
     if kind is CueDesign:
-        return _searchers(str(model), given, CueDesign(**design), seed)
+        # Strategies differ only on items whose cues are all in view.
+        exhaustive = {"opened": MAX_CUES} if model in STRATEGIES else {}
+        return _searchers(str(model), given, CueDesign(**exhaustive | design), seed)
     study = Design(**design)
     player = _only(
         applicable(choose_models(model, priors, untried), [t for _, t in study.tasks()])[0]
@@ -105,7 +108,7 @@ def _searchers(model: str, given: dict[str, float], design: CueDesign, seed: int
     ).partition(":")
     learner = paper_learner(learning, _only(list(choose_measures(measure).values())))
     strategy = model if model in STRATEGIES else learner.strategy
-    learner = replace(learner, values={**learner.values, **given}, strategy=strategy)
+    learner = replace(learner, values={**learner.values, **given}, strategy=strategy, name=model)
     return simulate_searchers([learner] * design.people, design, seed)
 
 

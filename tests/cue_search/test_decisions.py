@@ -6,6 +6,8 @@ from scipy.special import betainc, betaln
 
 import cuebandit
 from cuebandit.datasets.public import PUBLIC_SETS
+from cuebandit.models.cue_search.decisions import take_the_best
+from cuebandit.models.cue_search.parametric_graph import Trials
 
 QUICKLY = {"measures": "validity", "samples": 2}
 
@@ -92,7 +94,7 @@ def test_without_stated_validities_cues_weigh_what_could_be_learned_or_nothing()
 
 def test_items_that_cannot_tell_two_strategies_apart_are_said_to():
     result = cuebandit.cue_search(shown_at_once().query("cue <= 2"), switching=False)
-    assert "The items can't tell take-the-best from weighted sum for 3 people" in repr(result)
+    assert "take-the-best from weighted sum for 3 people" in repr(result)
 
 
 def test_conditions_keep_their_columns_and_may_be_in_a_formula():
@@ -118,3 +120,39 @@ def test_check_sees_a_misaligned_file(public):
     )
     frame["position"], frame["seen"] = searches[:, 0], searches[:, 1]
     assert "misaligned" in repr(cuebandit.check(frame))
+
+
+def test_take_the_best_follows_the_most_valid_cue_however_poor_another_is():
+    lead, weight = np.array([[1, 1], [1, -1], [0, -1]]), np.log([[0.7 / 0.3, 0.2 / 0.8]])
+    assert list(take_the_best(lead, weight)) == [1, 1, -1]
+
+
+def test_costs_that_are_listed_only_for_opened_cues_do_not_give_away_the_stop():
+    frame = searched(people=1, trials=40).assign(cost=lambda x: x["cue"].clip(upper=2))
+    dense, sparse = (
+        Trials.of(list(cuebandit.cue_data(x).sequences.values())).arrays["cost"]
+        for x in (frame, frame.dropna(subset="position"))
+    )
+    np.testing.assert_allclose(dense, sparse)
+
+
+def test_a_group_that_saw_every_cue_is_kept_beside_one_that_searched(tmp_path):
+    shown = (
+        shown_at_once(people=2)
+        .assign(seen=1, environment="shown")
+        .drop(columns=["correct", "true_validity"])
+    )
+    frame = pd.concat(
+        [
+            searched().assign(training=lambda x: x["trial"] < 11),
+            shown.replace({"simulated-1": "simulated-3"}),
+        ]
+    )
+    result = cuebandit.cue_search(
+        frame, fit=True, hierarchical=False, off=["sensitivity", "prior"], **QUICKLY
+    )
+    fitted = result.decisions.groupby("environment")["model"].nunique()
+    assert (dict(fitted), len(result.deciders)) == ({"cities": 5, "shown": 3}, 4)
+    later = frame[(frame["environment"] == "cities") & (frame["trial"] > 10)]
+    assert result.orders["mean_opened"].item() == pytest.approx(later["position"].count() / 20)
+    assert len(list(result.save(tmp_path / "out").glob("participants/*"))) == 3

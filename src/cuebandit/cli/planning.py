@@ -58,7 +58,7 @@ def _read_like(text: str) -> Any:
 
 def simulate(
     model: Annotated[
-        str, Argument(help="A bandit model or .py file, optimal, biased:additive, or fitted.")
+        str, Argument(help="A bandit model or .py file, optimal, biased:additive, fitted or tally.")
     ],
     out: Annotated[Path | None, Option(help="A new CSV file. By default, under results/.")] = None,
     parameters: Annotated[
