@@ -140,7 +140,9 @@ class Guided:
                     effort.target_accept,
                     min(2 * tuning.max_steps, MAX_STEPS),  # long ones are wasted until it fits
                 )
-        duration = DURATION * slowness(settled["shared"], settled["free"])
+        # Chains may hold a spread under opposite signs, which is no distance to cross.
+        shared = settled["shared"] - settled["shared"].mean(axis=1, keepdims=True)
+        duration = DURATION * slowness(shared, settled["free"])
         return chains, tuning._replace(step_size=step, max_steps=MAX_STEPS, duration=duration)
 
 

@@ -15,7 +15,8 @@ from cuebandit.inference.weighted import LogDensity, Weighted, effective_size
 
 WANTED_ESS, ROUND = 1000, 512
 HEAVIEST = 0.01  # the largest share of the weight that one point may have
-MAX_ROUNDS, MAX_COMPONENTS, DEGREES_OF_FREEDOM = 120, 8, 6
+MAX_ROUNDS = 600  # they take seconds, and the alternative is minutes of NUTS
+MAX_COMPONENTS, DEGREES_OF_FREEDOM = 8, 6
 # Shares of the points: the fitted components, the same widened, the broad cover and the start.
 SHARES, WIDENED = (0.6, 0.3, 0.07, 0.03), 3.0
 
