@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 RUN_OPTIONS = $(if $(OUT),--out "$(OUT)") $(ARGS)
 
-.PHONY: install fit-human fit-optimal cue-search test lint bench
+.PHONY: install fit-human fit-optimal cue-search test lint site bench build/typed
 
 install: $(READY)
 
@@ -17,12 +17,17 @@ fit-optimal: $(READY)
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
-lint: $(READY)
+# mypy and MkDocs can't follow setuptools' map of folders, so they read the package as installed.
+build/typed:
+	@rm -rf $@ && mkdir -p $@ && cp -R src/cuebandit $@
+	@cp -R datasets models inference reports $@/cuebandit
+
+site: $(READY) build/typed
+	$(BIN)/mkdocs build --quiet
+
+lint: $(READY) build/typed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	@# mypy can't follow setuptools' map of folders, so it checks the package as it is installed.
-	@rm -rf build/typed && mkdir -p build/typed && cp -R src/cuebandit build/typed
-	@cp -R datasets models inference reports build/typed/cuebandit
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache cuebandit
 
 bench: $(READY)

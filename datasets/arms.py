@@ -48,6 +48,16 @@ def read_choices(
     return choice
 
 
+def read_best_arms(table: Table, choice: pd.Categorical) -> pd.Categorical:
+    """Empty where no arm is the best."""
+    blank = values.is_blank(table, "best_arm")
+    spellings = {values.label_key(arm): arm for arm in choice.categories}
+    best = values.labels(table, "best_arm", spellings, skip=blank).set_categories(choice.categories)
+    remedy = f"Write one of {', '.join(choice.categories[:MAX_ARMS])}, or leave it empty."
+    table.complain(best.isna() & ~blank, "best_arm", "is not an arm", remedy)
+    return best
+
+
 def _question_arms(
     table: Table,
     choice: pd.Categorical,

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from cuebandit.datasets import design, inputs, offers, values
-from cuebandit.datasets.arms import read_choices
+from cuebandit.datasets.arms import read_best_arms, read_choices
 from cuebandit.datasets.columns import Layout
 from cuebandit.datasets.covariates import read_covariates
 from cuebandit.datasets.errors import InputError, require_one_of
@@ -28,6 +28,7 @@ type BetaShape = tuple[float, float]
 
 REQUIRED = ("participant", "choice", "reward")
 OPTIONAL = ("environment", "horizon", "game", "trial", "forced", "forgone", "loss", *offers.ROLES)
+BEST_ARM = "best_arm"
 CONDITIONS = ("environment", "horizon")
 ENVIRONMENTS: dict[str, BetaShape] = {"plentiful": (4, 2), "neutral": (1, 1), "scarce": (2, 4)}
 SPELLINGS = {name: name for name in ENVIRONMENTS} | {"sparse": "scarce"}
@@ -45,7 +46,7 @@ class BanditData:
     `trials` holds `cell` (a row of `cells`), `game` (a label), `game_number` (from 0 within
     the cell), `trial` (from 1), `choice` (an index into `arms`), `reward` (0/1 if binary),
     `scored` and `input_row` (a row of `inputs`). Where the data do, it also holds `forgone` (NaN
-    if none was shown), `loss` (never negative) and `offered` (arm × row).
+    if none was shown), `loss` (never negative), `offered` (arm × row) and `best_arm` (−1 if none).
     """
 
     trials: xr.Dataset
@@ -152,7 +153,9 @@ def read_bandit(
     rules = [Rule.parse(text) for text in ([scored] if isinstance(scored, str) else scored or ())]
     extra = tuple(dict.fromkeys([*by, *described]))
     named = offers.name_slots(columns or {})
-    layout = Layout(REQUIRED, OPTIONAL, named, extra, {rule.role: rule.column for rule in rules})
+    # It must be named, since a column called that may instead say whether the best arm was taken.
+    optional = (*OPTIONAL, *{BEST_ARM} & set(named))
+    layout = Layout(REQUIRED, optional, named, extra, {rule.role: rule.column for rule in rules})
     whole = table = read_table(data, layout, files)
     missed = values.is_blank(table, "choice")
     if missed.all():
@@ -184,6 +187,7 @@ def read_bandit(
     free = read_scored(table, missed, rules) & ((options > 1) | missed)
     if "forgone" in outcomes:
         offers.require_two(table, ~np.isnan(outcomes["forgone"]), options)
+    best = {BEST_ARM: read_best_arms(table, choice)} if BEST_ARM in table else {}
     table.stop_on_problems()
 
     known_horizon = horizon != UNKNOWN
@@ -205,6 +209,7 @@ def read_bandit(
         "trial": games.trial[order].astype(np.int16),
         "choice": choice.codes[order],
         **{role: amount[order] for role, amount in outcomes.items()},
+        **{role: arm.codes[order] for role, arm in best.items()},
         "scored": free[order],
         "input_row": read[order].astype(np.int32),
     }
@@ -225,6 +230,7 @@ def read_bandit(
         reward=outcomes["reward"],
         **({"forced": ~free} if "forced" in table or not free[~missed].all() else {}),
         **{role: outcomes[role] for role in ("forgone", "loss") if role in outcomes},
+        **best,
     )
     given = {"columns": columns, "horizon": horizon, "arms": arms, "environments": environments}
     given |= {"scored": scored, "rewards": rewards, "rates": rates, "files": files}

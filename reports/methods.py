@@ -1,16 +1,7 @@
 """The parts of a methods paragraph that every analysis shares."""
 
 from cuebandit.inference.result import Result
-from cuebandit.reports import text
-
-PYMC = (
-    "Abril-Pla, O., et al. (2023). PyMC: A modern and comprehensive probabilistic programming "
-    "framework in Python. PeerJ Computer Science."
-)
-ARVIZ = (
-    "Martin, O. A., et al. (2026). ArviZ: a modular and flexible library for exploratory analysis "
-    "of Bayesian models. Journal of Open Source Software. doi:10.21105/joss.09889"
-)
+from cuebandit.reports import references, text
 
 
 def priors(result: Result) -> str:
@@ -23,7 +14,8 @@ def priors(result: Result) -> str:
     return text.listed(models, 100)
 
 
-def paragraphs(result: Result, sentences: list[str], references: list[str]) -> list[str]:
+def paragraphs(result: Result, sentences: list[str], *more: str) -> list[str]:
+    """The main paragraph, any `more`, and the works that they cite."""
     source, version = result.run["input"], result.run["versions"]
     origin = [f"Data are from {source['citation']}"] if source["citation"] else []
     if source["simulated"]:
@@ -33,4 +25,5 @@ def paragraphs(result: Result, sentences: list[str], references: list[str]) -> l
         f"{version['pymc']} (Abril-Pla et al., 2023), nutpie {version['nutpie']}, ArviZ "
         f"{version['arviz']} (Martin et al., 2026) and NumPy {version['numpy']}."
     )
-    return [" ".join([*origin, *sentences, software]), *sorted([PYMC, ARVIZ, *references])]
+    said = [" ".join([*origin, *sentences, software]), *more]
+    return [*said, *map(str, references.cited_in(" ".join(said)))]

@@ -18,6 +18,7 @@ from cuebandit.inference.common import Progress, quiet
 from cuebandit.inference.parallel import in_processes
 from cuebandit.inference.result import Result
 from cuebandit.reports.content import Page, Plot
+from cuebandit.reports.references import cited_in
 
 PAGES_PER_WORKER = 10  # fewer would not repay its start
 TEMPLATES = Environment(
@@ -85,6 +86,8 @@ def write(result: Result, folder: Path, progress: Progress = quiet) -> None:
     _write_page(result, dashboard, folder / "index.html", folder / "figures")
     methods = "\n\n".join(dashboard.sections["Methods"])
     (folder / "methods.txt").write_text(methods + "\n", encoding="utf-8")
+    entries = "\n".join(work.bibtex() for work in cited_in(methods))
+    (folder / "references.bib").write_text(entries, encoding="utf-8")
     for done, _ in enumerate(written, start=1):
         progress("pages", done / total)
 

@@ -80,8 +80,12 @@ def leading(result: Result, labels: Labels) -> Labels:
 
 
 def findings(result: Result, labels: Labels) -> Iterator[str]:
-    """Of the fits that converged."""
     yield from _best(result, labels)
+    yield from effects(result, labels)
+
+
+def effects(result: Result, labels: Labels) -> Iterator[str]:
+    """Of the leading fits, if they converged."""
     sound = {x.model for x in _rows(result, "pooling", labels).itertuples() if x.converged}
     labels = {name: x for name, x in leading(result, labels).items() if name in sound}
     if len(rows := _rows(result, "effects", labels)):
@@ -99,7 +103,7 @@ def findings(result: Result, labels: Labels) -> Iterator[str]:
                 if slope
                 else f"differs by {size} ({row.contrast})"
             )
-            yield f"{row.parameter}{of} {said}."
+            yield f"The mean {text.plain(row.parameter)}{of} {said}."
     elif len(rows := _rows(result, "contrasts", labels)):
         yield (
             f"Of {text.count(len(rows), 'contrast')} between conditions in "
@@ -231,7 +235,8 @@ def methods(result: Result, labels: Labels) -> Iterator[str]:
             "place of 1."
         )
     for sampler, own in fits.groupby("sampler"):
-        how = "Hamiltonian Monte Carlo with importance-resampling steps for each person (BlackJAX)"
+        how = "Hamiltonian Monte Carlo with importance-resampling steps for each person"
+        how += ", through BlackJAX (Cabezas et al., 2024)"
         yield (
             f"{text.count(len(own), 'pooled fit')} used {how if sampler == GUIDED else 'NUTS'}, "
             f"with {CHAINS} chains of {text.span(own['draws'])} iterations after "

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cuebandit.reports import style
+from cuebandit.reports import style, text
 
 
 def means(rows: pd.DataFrame) -> Figure:
@@ -12,7 +12,7 @@ def means(rows: pd.DataFrame) -> Figure:
     panels = dict(list(rows.groupby("parameter", sort=False))[: style.MAX_PANELS])
     conditions, groups = list(rows["condition"].unique()), list(rows["group"].unique())
     looks = dict(zip(filter(None, groups), style.looks(), strict=False))
-    figure, axes = style.panels(list(panels), "", "Population mean", 2.0)
+    figure, axes = style.panels(list(map(text.plain, panels)), "", "Population mean", 2.0)
     for axis, own in zip(axes, panels.values(), strict=True):
         parts = dict(list(own.groupby("group", sort=False)))
         for nudge, (group, part) in enumerate(parts.items()):
@@ -37,7 +37,7 @@ def differences(rows: pd.DataFrame, x: str, limits: tuple[float, float] | None =
         axis.axvline(0, color=style.BASELINE, linewidth=0.8)
         style.intervals(axis, np.arange(len(own)), own, "mean", style.PEOPLE)
         style.label_rows(axis, list(own["contrast"]), 60)
-        axis.set(title=name, xlim=limits)
+        axis.set(title=text.plain(name), xlim=limits)
     axes[-1].set_xlabel(x)
     return figure
 
@@ -45,7 +45,7 @@ def differences(rows: pd.DataFrame, x: str, limits: tuple[float, float] | None =
 def practice(rows: pd.DataFrame) -> Figure:
     """A panel per parameter, and a line per condition."""
     panels = dict(list(rows.groupby("parameter", sort=False))[: style.MAX_PANELS])
-    figure, axes = style.panels(list(panels), "Game", "Population mean", 2.4)
+    figure, axes = style.panels(list(map(text.plain, panels)), "Game", "Population mean", 2.4)
     for axis, own in zip(axes, panels.values(), strict=True):
         lines = own.groupby("condition", sort=False)
         for nudge, ((label, part), look) in enumerate(zip(lines, style.looks(), strict=False)):

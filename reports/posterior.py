@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
@@ -48,25 +49,27 @@ def _plot(kind: str, draws: xr.Dataset, height: float, **options: Any) -> Figure
     return figure
 
 
-def forest(draws: xr.Dataset, name: str, colour: str) -> Figure:
-    paint = {"color": colour}
-    figure = _plot(
-        "plot_forest",
-        draws[[name]],
-        0.3 + style.rows_height(draws.sizes["cell"]),
-        combined=True,
-        ci_kind="eti",
-        ci_probs=(0.5, 0.95),
-        point_estimate="mean",
-        labels=["cell"],
-        visuals={"trunk": paint, "twig": paint, "point_estimate": paint},
-        figure_kwargs={"width_ratios": [2, 3]},
-    )
-    figure.axes[-1].set_xlabel(name)
-    return figure
+def forest(rows: pd.DataFrame, priors: pd.DataFrame, colour: str) -> Figure:
+    """Every `cell` of every parameter. Too many to name are sorted instead."""
+    panels, cells = dict(list(rows.groupby("parameter", sort=False))), list(rows["cell"].unique())
+    named = len(cells) <= style.MAX_LABELLED_ROWS
+    figure, axes = style.panels(
+        list(panels), "Posterior mean and 95% interval", "" if named else "Cells, sorted",
+        style.rows_height(len(cells)), 4, sharey=True,
+    )  # fmt: skip
+    for axis, (name, own) in zip(axes, panels.items(), strict=True):
+        own = own if named else own.sort_values("mean")
+        if len(prior := priors["value"][priors["parameter"] == name]):
+            axis.axvspan(prior.min(), prior.max(), color="0.9", lw=0, label="95% of the prior")
+        style.intervals(axis, range(len(own)), own, "mean", colour, ms=3 if named else 0.7)
+        axis.set_rasterization_zorder(None if len(cells) < 500 else 2.1)
+        style.label_rows(axis, cells)
+        axis.locator_params(axis="x", nbins=3)
+    style.legend(figure)
+    return style.pinned(figure)
 
 
-def densities(draws: xr.Dataset, names: Sequence[str], colour: str) -> Figure:
+def densities(draws: xr.Dataset, names: Sequence[str], priors: pd.DataFrame, colour: str) -> Figure:
     columns = draws.sizes["cell"]
     figure = _plot(
         "plot_dist",
@@ -81,6 +84,11 @@ def densities(draws: xr.Dataset, names: Sequence[str], colour: str) -> Figure:
     figure.supxlabel("Parameter value")
     figure.supylabel("Posterior density")
     for axis in figure.axes:
+        prior = priors[priors["parameter"] == axis.get_title().partition("\n")[0]]
+        if len(prior):
+            edges = prior["value"].to_numpy()
+            height = np.diff(prior["share"]) / np.diff(edges)
+            axis.plot(edges[1:] - np.diff(edges) / 2, height, "--", color=style.BASELINE)
         axis.locator_params(axis="x", nbins=4)
     return figure
 

@@ -1,9 +1,17 @@
 """Numbers and lists as words."""
 
 import math
+import re
 from collections.abc import Iterable
 
 import pandas as pd
+
+SYMBOLS = {"gamma": "γ", "tau": "τ", "pi": "π", "epsilon": "ε", "epsilon0": "ε₀"}
+
+
+def plain(sentence: str) -> str:
+    """With parameters' names as a paper would print them."""
+    return re.sub(r"\w+", lambda x: SYMBOLS.get(x[0], x[0].replace("_", " ")), sentence)
 
 
 def number(value: float, digits: int = 2) -> str:

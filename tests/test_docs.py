@@ -1,5 +1,6 @@
 """`python` and `sh` blocks run. `console` blocks are long or need more, so they are only parsed."""
 
+import ast
 import re
 import shlex
 from pathlib import Path
@@ -8,15 +9,18 @@ import pytest
 import typer
 
 from cuebandit.cli import app
+from cuebandit.datasets.public import PUBLIC_SETS
 from cuebandit.models.bandit import MODELS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 LAYERS = ["datasets", "models", "inference", "reports"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_a_pages_code_runs_and_its_links_lead_somewhere(page, command, tmp_path, monkeypatch):
+def test_a_pages_code_runs_and_its_links_lead_somewhere(
+    page, command, public, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     text, commands = page.read_text(), typer.main.get_command(app).commands
     for kind, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
@@ -31,6 +35,8 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, command, tmp_path,
             elif kind == "console":
                 commands[name].make_context(name, rest)
             else:
+                for data in set(rest) & set(PUBLIC_SETS):
+                    public(data)
                 done = command(name, *rest)
                 assert done.returncode == 0, done.stderr
     for target, heading in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
@@ -49,4 +55,32 @@ def test_a_folder_imports_only_those_above_it_and_branches_on_no_models_name(lay
         code = file.read_text()
         imported = set(re.findall(r"(?:from|import) cuebandit\.?(\w*)", code))
         assert imported <= set(LAYERS[: LAYERS.index(layer) + 1]), file
-        assert not re.search(rf"[=!]= ['\"]({'|'.join(MODELS)})['\"]", code), file
+        assert not names_tested_in(code), file
+
+
+def names_tested_in(code):
+    """Models' names in any comparison, `match` case, or call that selects by a value."""
+    selecting = {"isin", "eq", "ne", "startswith", "endswith", "query"}
+    tests = (
+        node
+        for node in ast.walk(ast.parse(code))
+        if isinstance(node, ast.Compare | ast.MatchValue)
+        or (isinstance(node, ast.Call) and getattr(node.func, "attr", "") in selecting)
+    )
+    texts = (x.value for node in tests for x in ast.walk(node) if isinstance(x, ast.Constant))
+    return {word for text in texts for word in re.findall(r"\w+", str(text))} & set(MODELS)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "name == 'wsls'",
+        "'wsls' != model.name",
+        "name in ('wsls', 'x')",
+        "rows.model.isin(['wsls'])",
+        "rows.query('model == \"wsls\"')",
+        "match name:\n  case 'wsls': pass",
+    ],
+)
+def test_each_way_of_branching_on_a_name_is_noticed(code):
+    assert names_tested_in(code) == {"wsls"}

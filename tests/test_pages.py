@@ -1,5 +1,6 @@
 import base64
 import io
+import re
 import shutil
 
 import pandas as pd
@@ -12,6 +13,13 @@ import cuebandit
 from cuebandit.reports.pages import page_names
 
 IDS = ["<b>x</b>", "../x", "007", "Zoë", "a", "A", "$\\nope$"]
+
+
+def require_no_sideways_scroll(page):
+    page.evaluate("document.querySelectorAll('details').forEach(x => x.open = true)")
+    boxes = "[...document.querySelectorAll('html, div')]"
+    fits = f"{boxes}.every(x => x.scrollWidth <= x.clientWidth + 1)"
+    page.wait_for_function(fits, timeout=5000)
 
 
 def renamed(frame, ids):
@@ -50,6 +58,7 @@ def test_pages_work_from_disk_in_a_browser(folder, request):
         page.on("pageerror", trouble.append)
         page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
         page.goto(index)
+        require_no_sideways_scroll(page)
 
         table = page.locator("details", has_text="per person").first
         column = {"bandit": 3, "cues": 4}[folder]  # of numbers
@@ -70,7 +79,7 @@ def test_pages_work_from_disk_in_a_browser(folder, request):
             page.wait_for_load_state()
             assert name in page.locator("h1").text_content()
             assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-            assert page.evaluate("document.documentElement.scrollWidth") <= 375
+            require_no_sideways_scroll(page)
     assert trouble == []
 
 
@@ -86,6 +95,24 @@ def test_every_id_shows_as_typed_on_its_own_page_inside_the_folder(bandit):
         assert not any(other in text for other in {"Zoë", "../x", "nope"} if other not in person)
         assert (bandit / name).stat().st_size < 1e6
     assert "$\\nope$" in (bandit / "figures" / "agreement.svg").read_text(encoding="utf-8")
+
+
+def test_the_dashboard_opens_with_one_winner_and_names_only_what_varies(bandit):
+    page, text = everything_in(bandit / "index.html")
+    people = cuebandit.load(bandit).participants
+    wins = (people["adequate"] & (people["best_model"] == "tau_switch")).sum()
+    first = page.section.get_text()
+    assert f"The leading model is τ-switch, which is the best for {wins} of 7 people" in first
+    assert "WSLS" not in first
+    assert "neutral-6" not in text
+
+
+def test_a_models_page_has_every_cell_and_a_participants_has_no_code_names(bandit):
+    page, _ = everything_in(bandit / "models" / "wsls.html")
+    listed = [row.td.get_text() for row in page.tbody("tr")]
+    assert sorted(listed) == sorted(IDS)
+    page, _ = everything_in(bandit / "participants" / "007.html")
+    assert not re.findall(r"\w+_\w+|gamma|\btau\b", page.main.get_text())
 
 
 def test_report_rebuilds_the_same_pages_from_saved_results(cues, command, tmp_path):
@@ -118,6 +145,10 @@ def test_figures_and_methods_are_files_and_python_objects(bandit):
     methods = (bandit / "methods.txt").read_text(encoding="utf-8")
     assert "Uniform(0.5, 1)" in methods
     assert f"PyMC {result.run['versions']['pymc']}" in methods
+    assert "7 people made" in methods
+    assert "P(stay) = gamma after a win" in methods
+    entries = re.findall(r"@\w+\{(\w+),", (bandit / "references.bib").read_text(encoding="utf-8"))
+    assert entries == ["abrilpla2023", "lee2011", "martin2026", "rigoux2014", "stephan2009"]
     assert "&lt;b&gt;x" in result._repr_html_()
 
 
@@ -127,7 +158,7 @@ def test_simulated_data_are_called_so_on_every_page_and_figure(tmp_path):
     for path in [*folder.rglob("*.html"), *folder.rglob("*.svg")]:
         assert "simulated data" in path.read_text(encoding="utf-8").casefold()
     _, text = everything_in(folder / "participants" / "simulated-1.html")
-    assert "No advice for neutral-6" in text
+    assert "No advice for all games" in text
 
 
 def test_the_optimal_run_has_a_dashboard_and_no_participant_pages(tmp_path):

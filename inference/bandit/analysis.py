@@ -10,6 +10,7 @@ import xarray as xr
 from cuebandit.datasets.bandit import BanditData
 from cuebandit.datasets.errors import InputError
 from cuebandit.inference.bandit import adequacy, against_optimal, changing, comparison
+from cuebandit.inference.bandit.behaviour import behaviour
 from cuebandit.inference.bandit.fit import Fit, fit_models, gather
 from cuebandit.inference.bandit.hierarchical import (
     PooledFit,
@@ -79,6 +80,7 @@ def analyse_people(
         data, models, fits, compared["participants"], settings, progress
     )
     tables = _estimates(data, described, pooled, reported) | compared | judged
+    tables["behaviour"] = behaviour(data, compared["participants"], sound)
     tables["trials"] = _trials(data, reported, by_row)
     trees = {name: fit.tree for name, fit in reported.items()}
     trees |= {f"{name}-population": fit.tree for name, fit in pooled.items()}
@@ -186,8 +188,21 @@ def _result(
         "formulas": [formula.text for formula in data.regression.formulas],
         "models": {m.name: describe_model(m, m.name in _ranked(models)) for m in models},
     }
+    tables = tables | {"priors": _priors(models)}
     saved = {name: table for name, table in tables.items() if len(table) and name != "games"}
     return Result(run, {"cells": data.sizes()} | saved, trees)
+
+
+def _priors(models: Sequence[Heuristic]) -> pd.DataFrame:
+    """Quantiles of each continuous prior, for figures to set beside the posteriors."""
+    shares = np.arange(1, 40) / 40
+    rows = (
+        (model.name, name, share, value)
+        for model in models
+        for name, prior in model.continuous.items()
+        for share, value in zip(shares, prior.quantile(shares), strict=True)
+    )
+    return pd.DataFrame(rows, columns=["model", "parameter", "share", "value"])
 
 
 def describe_model(model: Heuristic, ranked: bool) -> dict[str, object]:
@@ -195,6 +210,7 @@ def describe_model(model: Heuristic, ranked: bool) -> dict[str, object]:
     return {
         "label": model.label or model.name,
         "description": model.description,
+        "equations": model.equations,
         "priors": {name: str(prior) for name, prior in model.priors.items()},
         "continuous": list(model.continuous),
         "discrete": [name for name in model.discrete if name not in model.per_trial],

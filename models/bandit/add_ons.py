@@ -93,7 +93,9 @@ def _extended(model: Heuristic, priors: Mapping[str, Any], about: str, **parts: 
     if twice := set(priors) & set(model.priors):
         raise InputError(f"{model.name} has a {min(twice)} already. Drop that add-on.")
     description = f"{model.description} {about}".strip()
-    return replace(model, priors={**model.priors, **priors}, description=description, **parts)
+    equations = model.equations and f"{model.equations} Besides: {about}"
+    parts |= {"description": description, "equations": equations}
+    return replace(model, priors={**model.priors, **priors}, **parts)
 
 
 def _naming(body: Callable[[Values], Any], inner: Any, *more: str) -> Expression:

@@ -41,6 +41,8 @@ MODEL = Heuristic(
     label="assumed environment",
     description="Plays optimally for arms whose rates average optimism, a belief that is worth "
     "certainty trials, but picks at random with probability epsilon.",
+    equations="P = lapse(optimal arms, epsilon), by dynamic programming for Beta(optimism × "
+    "certainty, (1 − optimism) × certainty).",
     priors={"optimism": OneOf(OPTIMISM), "certainty": OneOf(CERTAINTY), "epsilon": Uniform(0, 1)},
     features=features,
     target=target,

@@ -96,6 +96,8 @@ def _played_together(
             f"true_{name}": np.asarray(value)[history.trial - 1] if np.ndim(value) else value
             for name, value in cell.parameters.items()
         }
+        if cell.schedule.best is not None:
+            truth["best_arm"] = cell.schedule.best[history.game, history.trial - 1] + 1
         yield cell.number, as_rows(history, cell.labels).assign(true_model=model.name, **truth)
 
 

@@ -15,6 +15,8 @@ MODEL = Heuristic(
     label="delta rule",
     description="Moves the chosen arm's value toward each outcome by learning_rate, and prefers "
     "high values (inverse_temperature) and the last arm taken (stickiness).",
+    equations="After an outcome r, Q ← Q + learning_rate × (r − Q). Q begins at start. P = "
+    "softmax(inverse_temperature × Q + stickiness × last).",
     priors={"learning_rate": Uniform(0, 1)} | VALUE_PRIORS,
     learn=learn,
     **VALUE_LEARNER,

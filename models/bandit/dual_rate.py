@@ -28,6 +28,9 @@ MODEL = Heuristic(
     description="Moves the chosen arm's value by gain_rate after an outcome better than expected, "
     "and by loss_rate otherwise. Prefers high values (inverse_temperature) and the last arm taken "
     "(stickiness).",
+    equations="After an outcome r, Q ← Q + rate × (r − Q), where the rate is gain_rate if r > Q "
+    "and loss_rate otherwise, and the reverse for a forgone outcome. Q begins at "
+    "start. P = softmax(inverse_temperature × Q + stickiness × last).",
     priors={"gain_rate": Uniform(0, 1), "loss_rate": Uniform(0, 1)} | VALUE_PRIORS,
     learn=learn,
     **VALUE_LEARNER,

@@ -46,6 +46,9 @@ MODEL = Heuristic(
     label="dynamic belief",
     description="Estimates each arm's rate, believing that it may be drawn afresh on any trial "
     "(change_rate). Prefers high rates (inverse_temperature) and the last arm taken (stickiness).",
+    equations="After Bayes' rule, belief ← (1 − change_rate) × belief + change_rate × prior, "
+    "which is replaced by the Beta with the same mean m and variance. P = "
+    "softmax(inverse_temperature × m + stickiness × last).",
     priors={"change_rate": CHANGE_RATE} | CHOOSING_PRIORS,
     features=features,
     start=lambda fresh, fresh_square: {"value": fresh, "square": fresh_square},

@@ -53,6 +53,8 @@ MODEL = Heuristic(
     label="environment learner",
     description="Learns from earlier games how good arms tend to be, and plays optimally for that "
     "belief, but picks at random with probability epsilon.",
+    equations="P = lapse(optimal arms, epsilon), by dynamic programming for the Beta "
+    "distribution nearest to the posterior from earlier games.",
     priors={"epsilon": Uniform(0, 1)},
     carry=carry,
     features=features,

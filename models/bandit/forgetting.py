@@ -24,6 +24,9 @@ MODEL = Heuristic(
     description="Moves the chosen arm's value toward each outcome by learning_rate, while the "
     "others fade toward their start by decay. Prefers high values (inverse_temperature) and the "
     "last arm taken (stickiness).",
+    equations="After an outcome r, Q ← Q + learning_rate × (r − Q). For an arm with no outcome, "
+    "Q ← Q + decay × (start − Q). Q begins at start. P = softmax(inverse_temperature "
+    "× Q + stickiness × last).",
     priors={"learning_rate": Uniform(0, 1), "decay": Uniform(0, 1)} | VALUE_PRIORS,
     learn=learn,
     **VALUE_LEARNER,

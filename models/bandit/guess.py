@@ -10,6 +10,7 @@ MODEL = Heuristic(
     name="guess",
     label="guessing",
     description="Picks at random.",
+    equations="P = 1/K.",
     priors={},
     features=lambda history: {"among": np.ones(history.arm.shape, bool)},
     probability=evenly,

@@ -56,6 +56,7 @@ class Heuristic:
     regressors: Expression | None = None
     label: str = ""
     description: str = ""
+    equations: str = ""  # for the methods paragraph
     # Other quantities to report: NumPy functions of continuous parameters and `arms`.
     derived: Mapping[str, Expression] = field(default_factory=dict)
     # If a discrete parameter says when the player exploits: a function of it and `trial`.

@@ -11,6 +11,12 @@ from cuebandit.models.bandit.task import Task
 from cuebandit.models.priors import Beta
 from cuebandit.models.symbolic import Tensor, Values
 
+EQUATIONS = (
+    "Each arm's mean m and variance v begin at start and start_variance, and v grows "
+    "by drift_variance before each trial. After an outcome r, k = v/(v + "
+    "noise_variance), m ← m + k(r − m) and v ← (1 − k)v. "
+)
+
 
 def start_prior(task: Task) -> Beta:
     """A high start explores as a bonus does, so holding it at a guess would misplace the bonus."""

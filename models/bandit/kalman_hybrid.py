@@ -33,6 +33,9 @@ MODEL = Heuristic(
     label="Kalman hybrid",
     description="Tracks each arm's mean and its uncertainty. Prefers the higher mean (value) and "
     "the less certain arm (directed), and is less consistent when both are uncertain (random).",
+    equations=kalman.EQUATIONS
+    + "P(first arm) = Φ(value × V + directed × (√v₁ − √v₂) + random × V/√(v₁ + v₂)), "
+    "where V = m₁ − m₂.",
     priors=kalman.PRIORS | {"value": per_point, "directed": per_point, "random": Beta(6, 6, -4, 4)},
     probability=probability,
     obstacle=requiring(POINTS, TWO_ARMS),

@@ -63,6 +63,9 @@ MODEL = Heuristic(
     label="Kalman Thompson",
     description="Tracks each arm's mean and its uncertainty (noise_variance, drift_variance). "
     "Draws from each belief and takes the highest, but picks at random at the rate lapse.",
+    equations=kalman.EQUATIONS
+    + "P is the chance that an arm's draw from Normal(m, v) is the highest, with a "
+    "lapse.",
     # Its beliefs are its only source of variety, so here their width is fitted.
     priors=kalman.PRIORS
     | {"noise_variance": lambda task: Beta(1, 4, 0, task.rewards.span**2), "lapse": LAPSE},

@@ -29,6 +29,8 @@ MODEL = Heuristic(
     description="Tracks each arm's mean and its uncertainty, expecting drift (drift_variance). "
     "Values an arm at its mean plus bonus standard deviations, and prefers high values "
     "(inverse_temperature) and the last arm taken (stickiness).",
+    equations=kalman.EQUATIONS
+    + "P = softmax(inverse_temperature × (m + bonus × √v) + stickiness × last).",
     priors=kalman.PRIORS | {"bonus": BONUS} | CHOOSING_PRIORS,
     probability=probability,
     obstacle=POINTS,

@@ -25,6 +25,8 @@ MODEL = Heuristic(
     label="knowledge gradient",
     description="Takes the arm that earns most if it must commit to one after this trial, but "
     "picks at random with probability epsilon.",
+    equations="With m the mean of an arm's Beta posterior, P = lapse(best of m + (horizon − t) "
+    "× E[highest m after this choice], epsilon).",
     priors={"epsilon": Uniform(0, 1)},
     features=features,
     probability=probability,

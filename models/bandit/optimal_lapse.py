@@ -16,6 +16,7 @@ MODEL = Heuristic(
     name="optimal_lapse",
     label="optimal with lapses",
     description="Plays optimally, but picks at random with probability epsilon.",
+    equations="P = lapse(optimal arms, epsilon), by dynamic programming for the true environment.",
     priors={"epsilon": Uniform(0, 1)},
     features=features,
     probability=probability,

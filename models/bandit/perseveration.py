@@ -19,6 +19,8 @@ MODEL = Heuristic(
     label="perseveration",
     description="Ignores rewards. Keeps a trace of its own choices (trace_rate) and follows it "
     "(stickiness), with a bias for each arm. Only differences between the biases matter.",
+    equations="trace begins at 0, and trace ← trace + trace_rate × (chosen − trace). P = "
+    "softmax(stickiness × trace + bias).",
     priors={
         "trace_rate": Uniform(0, 1),
         "stickiness": STICKINESS,

@@ -21,6 +21,8 @@ MODEL = Heuristic(
     label="π-first",
     description="Picks at random up to trial pi. Then it takes the arm with the best success "
     "rate, counting an untried arm's as untried, with accuracy gamma.",
+    equations="P = 1/K while t ≤ pi and then lapse(greedy, 2 − 2 gamma), where greedy marks the "
+    "arms with the highest s/(s + f).",
     priors={"pi": AnyTrial(), "untried": UNTRIED, "gamma": Uniform(0.5, 1)},
     features=features,
     target=target,

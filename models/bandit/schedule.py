@@ -24,6 +24,7 @@ class Schedule:
     losses: np.ndarray | None = None
     offered: np.ndarray | None = None
     forgone: np.ndarray | None = None  # (game, trial): whether the other arm's outcome is shown
+    best: np.ndarray | None = None  # (game, trial): the good arm, where it reverses
 
     def only(self, games: np.ndarray) -> "Schedule":
         given = {name: x for name, x in vars(self).items() if x is not None}
@@ -62,7 +63,8 @@ def draw_schedule(
         first[:, :forced] = rank.argmin(axis=0)[:, :forced]
         offered = None if task.all_offered else rank < on_offer
     shown = np.ones(shape[1:], bool) if task.forgone else None
-    return Schedule(payoffs, np.full(games, task.horizon), first, losses, offered, shown)
+    best = chance.argmax(axis=0) if rates == REVERSAL and not task.losses else None
+    return Schedule(payoffs, np.full(games, task.horizon), first, losses, offered, shown, best)
 
 
 def _rates(task: Task, shape: tuple[int, ...], rates: str, rng: np.random.Generator) -> np.ndarray:

@@ -21,6 +21,7 @@ MODEL = Heuristic(
     label="τ-switch",
     description="Takes a plainly better arm if there is one. Otherwise it explores before trial "
     "tau and exploits from then on, with accuracy gamma.",
+    equations=latent_state.MODEL.equations,
     priors={"tau": AnyTrial(), "gamma": Uniform(0.5, 1)},
     features=latent_state.features,
     target=target,

@@ -32,6 +32,8 @@ MODEL = Heuristic(
     label="UCB",
     description="Values an arm at its posterior mean plus bonus standard deviations, and prefers "
     "high values (inverse_temperature) and the last arm taken (stickiness).",
+    equations="With m and sd from an arm's Beta posterior, P = softmax(inverse_temperature × (m "
+    "+ bonus × sd) + stickiness × last).",
     priors={"bonus": BONUS} | CHOOSING_PRIORS,
     features=features,
     probability=probability,

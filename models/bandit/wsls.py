@@ -20,6 +20,7 @@ MODEL = Heuristic(
     name="wsls",
     label="WSLS",
     description="Stays after a win and shifts after a loss, each with probability gamma.",
+    equations="P(stay) = gamma after a win and 1 − gamma after a loss.",
     priors={"gamma": Uniform(0, 1)},
     features=features,
     probability=probability,

@@ -17,6 +17,7 @@ MODEL = Heuristic(
     label="split WSLS",
     description="Stays after a win with probability win_stay, and shifts after a loss with "
     "probability lose_shift.",
+    equations="P(stay) = win_stay after a win and 1 − lose_shift after a loss.",
     priors={"win_stay": Uniform(0, 1), "lose_shift": Uniform(0, 1)},
     features=features,
     probability=probability,

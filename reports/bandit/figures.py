@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from cuebandit.inference.bandit.advice import FIRST_DILEMMA
 from cuebandit.inference.result import Result
-from cuebandit.reports import style
+from cuebandit.reports import style, text
 from cuebandit.reports.bandit import view
 from cuebandit.reports.style import OPTIMAL, PEOPLE, PREDICTED, REFERENCE
 
@@ -240,7 +240,7 @@ def estimates(result: Result, model: str) -> Figure:
     conditions, alone = _conditions(result, table), table["participant"].nunique() == 1
     x = "Posterior mean" + (" and 95% interval" if alone else ", a dot per participant")
     height, columns = 0.5 + 0.22 * len(conditions), 4 if len(names) == 4 else 3
-    figure, axes = style.panels(names, x, "", height, columns, sharey=True)
+    figure, axes = style.panels(list(map(text.plain, names)), x, "", height, columns, sharey=True)
     colour = OPTIMAL if view.is_optimal_run(result) else PEOPLE
     for axis, name in zip(axes, names, strict=True):
         for row, rows in enumerate(conditions.values()):

@@ -10,24 +10,33 @@ from cuebandit.inference.importance import WANTED_ESS
 from cuebandit.inference.result import Result
 from cuebandit.inference.sampler import MAX_R_HAT, MIN_ESS
 from cuebandit.reports import methods, population, switching, text
-from cuebandit.reports.bandit import view
+from cuebandit.reports.bandit import summary, view
 
-LEE = (
-    "Lee, M. D., Zhang, S., Munro, M., & Steyvers, M. (2011). Psychological models of human and "
-    "optimal performance in bandit problems. Cognitive Systems Research, 12, 164–174."
+NOTATION = (
+    "In the models below, P is each arm's probability on trial t, among K arms. An arm has had s "
+    "successes and f failures, and last is 1 for the arm taken last and 0 for the rest. softmax(u) "
+    "is proportional to exp(u), lapse(x, e) is (1 − e)x + e/K, and tied arms are equally likely."
 )
 
 
 def paragraphs(result: Result) -> list[str]:
-    return methods.paragraphs(result, list(_sentences(result)), [LEE])
+    models = (
+        f"{facts['label']}: {facts['equations'] or facts['description']}"
+        + (f" Priors: {view.priors(result, name)}." if facts["priors"] else "")
+        for name, facts in result.run["models"].items()
+    )
+    return methods.paragraphs(result, list(_sentences(result)), NOTATION, *models)
 
 
 def _sentences(result: Result) -> Iterator[str]:
     run, used = result.run, result.scores["method"].value_counts()
+    yield from summary.size(result)
+    yield from (note for note in run["input"]["notes"] if note.startswith("Left out"))
+    if result.cells["missed"].any():
+        yield "Missed trials were not scored, and taught the models nothing."
     yield (
-        "We fitted these models, which follow and extend those of Lee et al. (2011), to each "
-        f"participant in each condition, with priors in parentheses: {methods.priors(result)}. "
-        "Tied arms were equally likely."
+        f"We fitted {text.count(len(run['models']), 'model')}, given below, to each participant in "
+        "each condition, following and extending Lee et al. (2011)."
     )
     if not run["rewards"]["binary"]:
         yield (
@@ -55,10 +64,12 @@ def _sentences(result: Result) -> Iterator[str]:
             f"For {text.count(used[IMPORTANCE], 'fit')} the posterior was found by adaptive "
             f"importance sampling, to an effective sample size of at least {WANTED_ESS:,}."
         )
-    yield (
-        "Models were compared by marginal likelihood, and by posterior predictive agreement with "
-        "the observed choices. Intervals are central 95% intervals."
-    )
+    if len(run["models"]) > 1:
+        yield (
+            "Models were compared by marginal likelihood, and by posterior predictive agreement "
+            "with the observed choices."
+        )
+    yield "Intervals are central 95% intervals."
     if "yardstick_gain" in result.participants:
         yield (
             "A person's best model was judged inadequate if adding a logistic regression on recent "
@@ -66,10 +77,13 @@ def _sentences(result: Result) -> Iterator[str]:
             f"criterion) by more than {adequacy.CLEAR_GAIN:g} in all, {adequacy.GAIN_PER_TRIAL:g} "
             f"per trial, and {adequacy.GAIN_SHARE:.0%} of its whole gain over guessing."
         )
-    if "elpd" in result.comparison:
+    if "elpd" in result.comparison and len(run["models"]) > 1:
         yield "Leave-one-game-out cross-validation reweighted each posterior."
     if len(result.participants) > 1 and "frequencies" in result.tables:
-        yield "Model frequencies had a flat Dirichlet prior, and exceedance was protected."
+        yield (
+            "Model frequencies had a flat Dirichlet prior (Stephan et al., 2009), and exceedance "
+            "probabilities were protected (Rigoux et al., 2014)."
+        )
     if "pooling" in result.tables:
         yield "Each person's best model, shortfall and advice came from their separate fit."
     yield from switching.methods(result)

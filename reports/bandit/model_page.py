@@ -10,7 +10,7 @@ from cuebandit.reports import posterior, style, text
 from cuebandit.reports.bandit import figures, summary, view
 from cuebandit.reports.content import Block, Page, Plot, Table
 
-FOREST_CELLS, PANEL_CELLS, DIAGNOSED_ROWS = 16, 3, 10
+PANEL_CELLS, DIAGNOSED_ROWS = 3, 10
 STAYS = (
     "How often the same arm was taken again on each trial, against choices replicated from the "
     "posterior, each given the history that really preceded it. Dots far outside the band show "
@@ -20,8 +20,8 @@ STAYS = (
 
 def page(result: Result, model: str) -> Page:
     facts = result.run["models"][model]
-    priors = "; ".join(f"{name}: {prior}" for name, prior in facts["priors"].items())
-    about = [facts["description"] or model, f"Priors: {priors or 'it has no parameters'}."]
+    priors = f"Priors: {view.priors(result, model) or 'it has no parameters'}."
+    about = list(filter(None, [facts["description"], facts["equations"], priors]))
     caption = f"{STAYS} Everyone in a condition is pooled."
     return Page(
         f"{facts['label']}: posteriors",
@@ -43,41 +43,53 @@ def stays(result: Result, table: str, model: str, title: str, caption: str) -> l
     )
 
 
+def _cells(result: Result, rows: pd.DataFrame) -> pd.Series:
+    if len(result.cells) == result.cells["participant"].nunique():
+        return rows["participant"]
+    who = "" if view.is_optimal_run(result) else rows["participant"] + ", "
+    return who + view.conditions(result, rows)
+
+
+def _draws(result: Result, model: str) -> posterior.Draws:
+    draws = result.posterior[model]["posterior"].to_dataset()
+    return draws.assign_coords(cell=_cells(result, result.cells).to_numpy(object))
+
+
 def _estimates(result: Result, model: str) -> Iterator[Block]:
     if not (names := view.parameters(result, model)):
         return
-    draws = result.posterior[model]["posterior"].to_dataset()
+    draws, table = _draws(result, model), view.of_model(result.parameters, model)
     colour = style.OPTIMAL if view.is_optimal_run(result) else style.PEOPLE
-    table, cells = view.of_model(result.parameters, model), draws.sizes["cell"]
-    smooth = result.run["models"][model]["continuous"]
+    smooth, cells = result.run["models"][model]["continuous"], draws.sizes["cell"]
+    priors = result.tables.get("priors", pd.DataFrame(columns=["model", "parameter", "value"]))
+    priors, rows = view.of_model(priors, model), table[table["parameter"].isin(names)]
+    rows = rows.assign(cell=_cells(result, rows))
 
     def chosen(name: str, most: int) -> posterior.Draws:
         means = table["mean"][table["parameter"] == name].to_numpy()
         return draws.isel(cell=posterior.spanning(means, most))
 
     def which(most: int) -> str:
-        if cells <= most:
-            return "Cells are labelled participant / environment / horizon."
-        return (
-            f"{most} of the {cells:,} cells (participant / environment / horizon), evenly spaced "
-            "from the lowest posterior mean to the highest."
+        return f"{most} of the {cells:,} cells, from the lowest mean to the highest." * (
+            cells > most
         )
 
-    caption = "parameters.csv has each estimate with its interval."
-    yield Plot("estimates", "Every cell", caption, partial(figures.estimates, result, model))
-    for name in names:
-        yield Plot(
-            f"forest-{name}",
-            f"Forest plot of {name}",
-            f"Means, with 50% (thick) and 95% (thin) intervals. {which(FOREST_CELLS)}",
-            partial(posterior.forest, chosen(name, FOREST_CELLS), name, colour),
-        )
+    about = "A cell is one person in one condition."
+    yield Plot("estimates", "By condition", about, partial(figures.estimates, result, model))
+    yield Plot("forest", "Every cell", about, partial(posterior.forest, rows, priors, colour))
+    wide = rows.assign(shown=view.estimates(rows, 3)).pivot_table(
+        "shown", "cell", "parameter", "first", sort=False
+    )
+    yield Table(
+        "Every cell's estimates", wide.reset_index(names="Cell"), view.UNINFORMED, folded=True
+    )
     if smooth:
         yield Plot(
             "densities",
             "Densities",
-            f"The dot is the mean and the bar the 95% interval. {which(PANEL_CELLS)}",
-            partial(posterior.densities, chosen(smooth[0], PANEL_CELLS), smooth, colour),
+            "The dot is the mean and the bar the 95% interval. A dashed line is the prior, which "
+            f"in a pooled fit is that of the typical value. {which(PANEL_CELLS)}",
+            partial(posterior.densities, chosen(smooth[0], PANEL_CELLS), smooth, priors, colour),
         )
     for name in (name for name in names if name not in smooth):
         yield Plot(
@@ -92,13 +104,13 @@ def _chains(result: Result, model: str) -> Iterator[Block]:
     """Only a sampler's chains can fail to converge."""
     if not (smooth := result.run["models"][model]["continuous"]):
         return
-    table, draws = view.of_model(result.parameters, model), result.posterior[model]["posterior"]
+    table, draws = view.of_model(result.parameters, model), _draws(result, model)
     sampled = table[table["parameter"].isin(smooth)]
     worst = sampled.dropna(subset="r_hat").nlargest(DIAGNOSED_ROWS, "r_hat")
     if worst.empty:
         return
     r_hat = sampled["r_hat"].fillna(0).to_numpy().reshape(draws.sizes["cell"], -1).max(axis=1)
-    slowest = draws.to_dataset().isel(cell=(-r_hat).argsort(kind="stable")[:PANEL_CELLS])
+    slowest = draws.isel(cell=(-r_hat).argsort(kind="stable")[:PANEL_CELLS])
     yield Plot(
         "traces",
         "Traces of the cells with the highest R-hat",

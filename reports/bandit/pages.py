@@ -1,12 +1,12 @@
 """The bandit dashboard, and the way to the other pages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
 from cuebandit.inference.result import Result
 from cuebandit.reports import population, style, switching, text
-from cuebandit.reports.bandit import figures, methods, summary, tables, view
+from cuebandit.reports.bandit import behaviour, figures, methods, summary, tables, view
 from cuebandit.reports.bandit.model_page import page as model
 from cuebandit.reports.bandit.participant_page import CAUSES, SWITCH
 from cuebandit.reports.bandit.participant_page import page as participant
@@ -28,32 +28,72 @@ def models(result: Result) -> list[str]:
 
 
 def dashboard(result: Result, links: dict[str, str]) -> Page:
-    human = not view.is_optimal_run(result)
+    """In the order in which a reader asks."""
     notes = list(result.run["input"]["notes"])
     if len(view.by_condition(result, result.cells)) > style.MAX_PANELS:
         notes.append(f"Figures show the first {style.MAX_PANELS} conditions; tables have them all.")
-    return Page(
-        f"Bandit models: {title(result)}",
-        {
-            "Findings": [summary.findings(result)],
-            "Which model": list(_which_model(result))
-            if human and len(view.ranked(result)) > 1
-            else [],
-            "The paper's comparison, by agreement": list(_agreement(result)) if human else [],
-            "Changes of strategy": list(switching.blocks(result, view.model_labels(result))),
-            "Population": list(_population(result)),
-            "Exploring and exploiting": list(_exploring(result)),
-            "Reward": list(_reward(result)),
-            "Optimal play": list(_optimal_play(result)),
-            "Participants": [replace(tables.participants(result), links=links)] if human else [],
-            "Posteriors": [tables.models(result)],
-            "Notes on the data": [notes] if notes else [],
-            "Methods": methods.paragraphs(result),
-        },
-    )
+    sections: dict[str, Iterable[Block]]
+    if view.is_optimal_run(result):
+        sections = {
+            "Findings": [summary.findings(result) + notes],
+            "Exploring and exploiting": _exploring(result),
+            "Optimal play": _optimal_play(result),
+            "Parameters": [tables.models(result)],
+        }
+    else:
+        labels = view.model_labels(result)
+        sections = {
+            "Conclusion": summary.conclusion(result),
+            "The data": [[*summary.size(result), *notes, *_no_benchmark(result)]],
+            "Does any model fit": [*behaviour.plots(result), _fit(result)],
+            "Which model": _which_model(result),
+            "Changes of strategy": [
+                list(summary.changes(result)),
+                *switching.blocks(result, labels),
+            ],
+            "Parameters": _parameters(result),
+            "Groups and conditions": _population(result),
+            "Exploring and exploiting": [list(summary.switch_points(result)), *_exploring(result)],
+            "Reward": _reward(result),
+            "The paper's comparison, by agreement": _agreement(result),
+            "Optimal play": _optimal_play(result),
+            "Participants": [replace(tables.participants(result), links=links)],
+        }
+    sections["Methods"] = methods.paragraphs(result)
+    shown = {heading: [x for x in blocks if x != []] for heading, blocks in sections.items()}
+    return Page(f"Bandit models: {title(result)}", dict(shown))
+
+
+def _no_benchmark(result: Result) -> Iterator[str]:
+    """Only for a task that could have one."""
+    if view.optimal_table(result, "scores") is None and "advice" in result.tables:
+        yield (
+            "There is no optimal benchmark: the environment's reward rates are unknown "
+            "(--environment gives them), the games are too long, or no model has a grid to fit it."
+        )
+
+
+def _fit(result: Result) -> list[str]:
+    return [*summary.misfits(result), summary.verdict(result), *view.left_out(result)]
+
+
+def _parameters(result: Result) -> Iterator[Block]:
+    yield list(summary.uninformed(result))
+    for name in result.participants["best_model"][view.described(result)].mode()[:1]:
+        if view.parameters(result, name):
+            yield Plot(
+                "estimates",
+                f"Parameters of {view.label(result, name)}",
+                text.plain(result.run["models"][name]["description"]),
+                partial(figures.estimates, result, name),
+            )
+    yield tables.models(result)
 
 
 def _which_model(result: Result) -> Iterator[Block]:
+    if len(view.ranked(result)) < 2:
+        return
+    yield list(summary.winners(result))
     yield Plot(
         "model-probability",
         "Probability of each model, by person",
@@ -63,6 +103,16 @@ def _which_model(result: Result) -> Iterator[Block]:
             figures.by_person, result, "probability", "Posterior probability", view.ranked(result)
         ),
     )
+    if len(result.participants) > 1 and "frequencies" in result.tables:
+        yield Plot(
+            "frequencies",
+            "How common each model is",
+            "Random-effects comparison, in which each person may use another model. Protected "
+            "exceedance is the probability that a model is the commonest, allowing that all may "
+            "be equally common (probability "
+            f"{text.probability(result.frequencies['p_all_equal'][0])}).",
+            partial(figures.frequencies, result),
+        )
     yield tables.scores(result)
 
 
@@ -79,16 +129,7 @@ def _agreement(result: Result) -> Iterator[Block]:
 
 
 def _population(result: Result) -> Iterator[Block]:
-    if len(result.participants) > 1 and "frequencies" in result.tables:
-        yield Plot(
-            "frequencies",
-            "How common each model is",
-            "Random-effects comparison, in which each person may use another model. Protected "
-            "exceedance is the probability that a model is the commonest, allowing that all may "
-            "be equally common (probability "
-            f"{text.probability(result.frequencies['p_all_equal'][0])}).",
-            partial(figures.frequencies, result),
-        )
+    yield list(summary.groups(result))
     yield from population.blocks(result, view.model_labels(result))
     if "population_levels" in result.tables:
         for (name, parameter), rows in result.population_levels.groupby(["model", "parameter"]):
@@ -124,6 +165,7 @@ def _exploring(result: Result) -> Iterator[Block]:
 
 
 def _reward(result: Result) -> Iterator[Block]:
+    yield [*summary.shortfall(result), *summary.learner_shortfall(result)]
     if "shortfall" in result.tables:
         caption = "Luck can put a person above the optimal player's expectation; skill cannot."
         yield Plot("reward", "Reward against optimal", caption, partial(figures.reward, result))
@@ -133,12 +175,7 @@ def _reward(result: Result) -> Iterator[Block]:
 
 def _optimal_play(result: Result) -> Iterator[Block]:
     scores = view.optimal_table(result, "scores")
-    if scores is None and "advice" in result.tables:  # the task is one that could have a benchmark
-        yield (
-            "There is no optimal benchmark: the environment's reward rates are unknown "
-            "(--environment gives them), the games are too long, or no model has a grid to fit it."
-        )
-    elif scores is not None and scores["model"].isin(view.ranked(result)).any():
+    if scores is not None and scores["model"].isin(view.ranked(result)).any():
         yield Plot(
             "agreement-with-optimal",
             "Agreement with optimal play",

@@ -10,11 +10,12 @@ from cuebandit.inference.bandit.advice import FIRST_DILEMMA
 from cuebandit.inference.result import Result
 from cuebandit.inference.sampler import UNRELIABLE
 from cuebandit.reports import switching, text
-from cuebandit.reports.bandit import figures, summary, tables, view
+from cuebandit.reports.bandit import behaviour, figures, summary, tables, view
 from cuebandit.reports.bandit.model_page import STAYS, stays
 from cuebandit.reports.content import Block, Games, Page, Plot
 
 DRAWN_TRIALS, DRAWN_GAMES = 8000, 600
+BOX = 32  # trials: as many as a phone shows
 SWITCH = (
     "τ is the first trial on which the τ-switch model exploits the better-known arm rather than "
     "exploring the less-known one. No such choice arises before trial 3, so a τ of 3 or less means "
@@ -64,9 +65,16 @@ def page(result: Result, person: str) -> Page:
 
 def _models(result: Result, best: str) -> Iterator[Block]:
     label = view.label(result, best)
+    yield Plot(
+        "choices",
+        f"Choices, and what {label} predicts",
+        f"Up to the first {behaviour.SHOWN_TRIALS} in each condition. Each prediction is from the "
+        "trials before it, with parameters that were fitted to them all.",
+        partial(behaviour.choices, result, best),
+    )
     yield tables.comparison(result)
     if view.parameters(result, best) and view.described(result).all():
-        caption = result.run["models"][best]["description"]
+        caption = text.plain(result.run["models"][best]["description"])
         yield Plot(
             "estimates", f"Posteriors of {label}", caption, partial(figures.estimates, result, best)
         )
@@ -95,7 +103,7 @@ def _strategy(result: Result, best: pd.Series) -> Iterator[str]:
             f"factor of {best['log_bayes_factor']:,.1f} over the next."
         )
     if not best["misfit"] and (about := result.run["models"][best["best_model"]]["description"]):
-        yield f"{label}: {about}"
+        yield f"{label}: {text.plain(about)}"
     fits = (result.tables[name] for name in ("scores", "parameters") if name in result.tables)
     if any((table["method"] == UNRELIABLE).any() for table in fits):
         yield summary.verdict(result)
@@ -147,7 +155,8 @@ def _games(result: Result) -> Iterator[Block]:
     arms, rewards = result.run["arms"], result.run["rewards"]
     conditions = view.by_condition(result, result.trials.dropna(subset="choice"))
     yield (
-        f"Each box is a game: trials run left to right, and the rows are the arms "
+        f"Each box is a game, or {BOX} trials of a longer one. Trials run left to right, and the "
+        "rows are the arms "
         f"{text.listed(arms)}, from the top. A filled dot is a choice that paid"
         f"{'' if rewards['binary'] else ' more than the average'}, and a hollow one a choice that "
         "did not."
@@ -165,8 +174,9 @@ def _games(result: Result) -> Iterator[Block]:
                 (i for i, a in enumerate(arms) if f" or {a} or " in f" or {best} or "), 0
             )
         )
+        step = rows["trial"].to_numpy(int) - 1
         x, y = (
-            rows["trial"].to_numpy(int) * 10 - 5,
+            step % BOX * 10 + 5,
             pd.Index(arms).get_indexer(rows["choice"]) * 10 + 5,
         )
         marks = {
@@ -184,10 +194,14 @@ def _games(result: Result) -> Iterator[Block]:
         games = [
             (
                 str(label),
-                horizon,
-                {name: "".join(p[numbers[0] == game]) for name, p in paths.items()},
+                min(horizon - box * BOX, BOX),
+                {
+                    n: "".join(p[(numbers[0] == game) & (step // BOX == box)])
+                    for n, p in paths.items()
+                },
             )
             for game, label in enumerate(numbers[1][:room])
+            for box in range(step[numbers[0] == game].max() // BOX + 1)
         ]
         part = f"the first {room} of " if room < len(numbers[1]) else ""
         yield Games(f"{condition}: {part}{text.count(len(numbers[1]), 'game')}", arms, games)

@@ -14,6 +14,8 @@ from cuebandit.reports.bandit import tables, view
 from cuebandit.reports.bandit.view import CAUSES, VERDICTS
 from cuebandit.reports.content import Table
 
+SURE = 0.9  # the exceedance probability above which a model is "probably" the commonest
+
 
 def headline(result: Result) -> list[Table]:
     if view.is_optimal_run(result):
@@ -31,25 +33,55 @@ def headline(result: Result) -> list[Table]:
 
 
 def findings(result: Result) -> list[str]:
-    parts = [_size, view.left_out, _optimal_play, _convergence]
+    parts = [size, view.left_out, _optimal_play, _convergence]
     if not view.is_optimal_run(result):
         parts = [
-            _size,
-            _winners,
-            _misfits,
+            size,
+            winners,
+            misfits,
             changes,
-            _switching,
+            switch_points,
             shortfall,
             learner_shortfall,
-            _groups,
-            _priors,
+            groups,
+            uninformed,
             view.left_out,
             _convergence,
         ]
     return [sentence for part in parts for sentence in part(result)]
 
 
-def _size(result: Result) -> Iterator[str]:
+def conclusion(result: Result) -> list[str]:
+    """One winner, how sure that is, and whom it leaves out. Then any effects."""
+    people, described = result.participants, view.described(result)
+    everyone, wins = text.people(len(people)), people["best_model"][described].value_counts()
+    if wins.empty:
+        said = f"No model that was fitted is adequate for any of the {everyone}."
+    elif len(view.ranked(result)) < 2:
+        said = f"The one model fitted is {view.label(result, wins.index[0])}."
+    elif len(people) == 1:
+        said = (
+            f"The best model is {view.label(result, wins.index[0])}, with probability "
+            f"{text.probability(people['probability'].item())} among those fitted."
+        )
+    else:
+        shares = result.frequencies.set_index("model").loc[wins.index]
+        top = shares["frequency"].idxmax()
+        sure = shares["protected_exceedance"][top]
+        said = (
+            f"The leading model is {view.label(result, top)}, which is the best for {wins[top]:,} "
+            f"of {everyone}. It is {'probably' if sure > SURE else 'not clearly'} the commonest in "
+            f"the population (probability {text.probability(sure)})."
+        )
+    if not described.all() and len(wins):
+        said += f" No model is adequate for {(~described).sum():,} of {everyone}."
+    elif len(wins) and "yardstick_gain" in people:
+        said += " Everyone has an adequate model."
+    pooled = population.effects(result, view.model_labels(result))
+    return list(filter(None, [said, " ".join(pooled)]))
+
+
+def size(result: Result) -> Iterator[str]:
     cells = result.cells
     who = text.people(cells["participant"].nunique())
     if view.is_optimal_run(result):
@@ -69,7 +101,7 @@ def _size(result: Result) -> Iterator[str]:
     )
 
 
-def _winners(result: Result) -> Iterator[str]:
+def winners(result: Result) -> Iterator[str]:
     people = result.participants[view.described(result)]
     if len(view.ranked(result)) < 2 or people.empty:
         return
@@ -86,7 +118,7 @@ def _winners(result: Result) -> Iterator[str]:
                 f"In the population, {view.label(result, top['model'])} "
                 + (
                     "is probably the commonest"
-                    if sure > 0.9
+                    if sure > SURE
                     else "leads, but is not clearly the commonest"
                 )
                 + f", at a share of {text.interval(*top[['frequency', 'lower', 'upper']])} "
@@ -94,7 +126,7 @@ def _winners(result: Result) -> Iterator[str]:
             )
 
 
-def _misfits(result: Result) -> Iterator[str]:
+def misfits(result: Result) -> Iterator[str]:
     people = result.participants[~view.described(result)]
     if len(people):
         causes = (
@@ -120,7 +152,7 @@ def agreement(result: Result) -> str:
     )
 
 
-def _priors(result: Result) -> Iterator[str]:
+def uninformed(result: Result) -> Iterator[str]:
     if "parameters" not in result.tables:
         return
     best = result.participants[view.described(result)].rename(columns={"best_model": "model"})
@@ -132,7 +164,7 @@ def _priors(result: Result) -> Iterator[str]:
         )
 
 
-def _switching(result: Result) -> Iterator[str]:
+def switch_points(result: Result) -> Iterator[str]:
     if not view.has_verdicts(result):
         return
     verdicts = result.switch["verdict"].value_counts()
@@ -198,7 +230,7 @@ def changes(result: Result) -> Iterator[str]:
     return switching.findings(result, view.model_labels(result))
 
 
-def _groups(result: Result) -> Iterator[str]:
+def groups(result: Result) -> Iterator[str]:
     return population.findings(result, view.model_labels(result))
 
 

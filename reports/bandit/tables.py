@@ -105,14 +105,14 @@ def estimates(result: Result) -> Table:
     shown = pd.DataFrame(
         {
             "Model": view.labels(result, rows["model"]),
-            "Parameter": rows["parameter"],
+            "Parameter": rows["parameter"].map(text.plain),
             "condition": view.conditions(result, rows),
             "estimate": view.estimates(rows),
         }
     ).pivot_table("estimate", ["Model", "Parameter"], "condition", "first", sort=False)
     note = f"Posterior means and 95% intervals. {view.UNINFORMED}"
     if (rows["parameter"] == "tau").any():
-        note += " A tau of 3 or less means never exploring."
+        note += " A τ of 3 or less means never exploring."
     if "pooling" in result.tables:
         note += " Estimates are partially pooled with the other participants'."
     return Table("Every model's parameters", shown.reset_index(), note, folded=True)
@@ -125,7 +125,7 @@ def models(result: Result) -> Table:
         fits = ", ".join(f"{count:,} {method}" for method, count in methods.items())
         rows.append((model["label"], ", ".join(model["priors"]), fits))
         links[model["label"]] = f"models/{name}.html"
-    note = "Each page has forest and density plots, a predictive check, and any sampler's traces."
+    note = "Each page has every estimate beside its prior, a predictive check and any traces."
     shown = pd.DataFrame(rows, columns=["Model", "Parameters", "Fits"])
     return Table("A page per model", shown, note, links)
 

@@ -1,6 +1,7 @@
 """Names for a bandit result's models and conditions."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import pandas as pd
 
@@ -50,12 +51,22 @@ def described(result: Result) -> pd.Series:
 
 
 def conditions(result: Result, table: pd.DataFrame) -> pd.Series:
-    """`neutral-8`, followed by any conditions of the user's own."""
-    names = table["environment"].astype(str) + "-" + table["horizon"].astype(str)
-    for column in result.run["conditions"][2:]:
-        if column in table:
-            names += " " + table[column].astype(str)
-    return names
+    """Only what varies in the study: `scarce`, `visit 2` or, as the paper has it, `neutral-8`."""
+    varying = [x for x in result.run["conditions"] if result.cells[x].nunique() > 1 and x in table]
+    parts = [table[name].astype(str) for name in varying]
+    if varying[:2] == ["environment", "horizon"]:
+        varying[:2], parts[:2] = [""], [parts[0] + "-" + parts[1]]
+    named = [
+        x.mask(x.str.fullmatch(r"[-\d.]+"), f"{n} " + x)
+        for n, x in zip(varying, parts, strict=True)
+    ]
+    return (
+        reduce(lambda a, b: a + ", " + b, named) if named else pd.Series("all games", table.index)
+    )
+
+
+def priors(result: Result, model: str) -> str:
+    return "; ".join(f"{name}: {x}" for name, x in result.run["models"][model]["priors"].items())
 
 
 def by_condition(result: Result, table: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -4,30 +4,18 @@ from collections.abc import Iterator
 
 from cuebandit.inference.result import Result
 from cuebandit.reports import methods, text
-from cuebandit.reports.cue_search import decisions, fitted, view
-
-DECISIONS = (
-    "Lee, M. D., Gluck, K. A., & Walsh, M. M. (2019). Understanding the complexity of simple "
-    "decisions: Modeling multiple behaviors and switching strategies. Decision, 6, 335–368."
-)
-REFERENCES = [
-    "Mistry, P. K., Lee, M. D., & Newell, B. R. An empirical evaluation of models for how people "
-    "learn cue search orders.",
-    "Fagin, R., Kumar, R., Mahdian, M., Sivakumar, D., & Vee, E. (2006). Comparing partial "
-    "rankings. SIAM Journal on Discrete Mathematics, 20, 628–648.",
-]
+from cuebandit.reports.cue_search import decisions, fitted, summary, view
 
 
 def paragraphs(result: Result) -> list[str]:
     searched = "tau" in result.tables
     sentences = [
+        *summary.size(result),
         *(_sentences(result) if searched else ()),
         *decisions.methods(result),
         *fitted.methods(result),
     ]
-    return methods.paragraphs(
-        result, sentences, REFERENCES * searched + [DECISIONS] * ("deciders" in result.tables)
-    )
+    return methods.paragraphs(result, sentences)
 
 
 def _sentences(result: Result) -> Iterator[str]:

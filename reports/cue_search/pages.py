@@ -56,7 +56,8 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
     return Page(
         f"Cue search: {title(result)}",
         {
-            "Findings": [summary.findings(result)],
+            "Conclusion": summary.conclusion(result),
+            "Findings": [summary.findings(result)[len(result.run["doubts"]) :]],
             "Decisions": list(decisions.blocks(result, everyone=True)),
             "Which learner": _which_learner(result) if searched else [],
             "The fitted searcher": list(fitted.dashboard(result)),

@@ -16,7 +16,7 @@ def headline(result: Result) -> list[Table]:
 
 def findings(result: Result) -> list[str]:
     parts = [
-        _size,
+        size,
         decisions.findings,
         *((_group, _people) if "tau" in result.tables else ()),
         fitted.findings,
@@ -24,7 +24,30 @@ def findings(result: Result) -> list[str]:
     return [*result.run["doubts"], *(sentence for part in parts for sentence in part(result))]
 
 
-def _size(result: Result) -> Iterator[str]:
+def conclusion(result: Result) -> list[str]:
+    said = list(result.run["doubts"])
+    if "deciders" in result.tables:
+        rows = result.deciders
+        wins = rows["best_model"][rows["tied_with"] == ""].map(decisions.LABELS).value_counts()
+        cases = "people" if rows["participant"].is_unique else "cases (a person in a condition)"
+        said.append(
+            f"The commonest single way of deciding is {wins.index[0]}, which is clearly the best "
+            f"for {wins.iloc[0]:,} of {len(rows):,} {cases}."
+            if len(wins)
+            else "No single way of deciding is clearly the best for anyone."
+        )
+    if "tau" in result.tables:
+        people = result.participants
+        said.append(
+            "The best of the paper's learners predicts a person's search clearly better than "
+            f"repeating their last order for {(people['gap_upper'] < 0).sum():,} of "
+            f"{text.people(len(people))}, and clearly worse for "
+            f"{(people['gap_lower'] > 0).sum():,}."
+        )
+    return said
+
+
+def size(result: Result) -> Iterator[str]:
     cells = result.cells
     people = cells["participant"].nunique()
     who = (

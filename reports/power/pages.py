@@ -32,7 +32,7 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
                 Plot("power", "Power, by people and trials", caption, partial(_curves, result)),
                 *summary.headline(result),
             ],
-            "Methods": methods.paragraphs(result, sentences, []),
+            "Methods": methods.paragraphs(result, sentences),
         },
     )
 

@@ -59,7 +59,7 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
                 )
             ]
             * summary.from_priors(result),
-            "Methods": methods.paragraphs(result, list(_methods(result)), []),
+            "Methods": methods.paragraphs(result, list(_methods(result))),
         },
     )
 

@@ -20,3 +20,20 @@ for (const heading of document.querySelectorAll("th")) {
     body.append(...[...body.rows].sort((a, b) => sign * compare(text(a), text(b))));
   });
 }
+
+// A table that is too wide for the screen becomes a list, with each value named.
+function fit(details) {
+  const table = details.querySelector("table");
+  if (!table || !details.open) return;
+  table.classList.remove("stacked");
+  if (table.offsetWidth <= table.parentNode.clientWidth) return;
+  const headings = [...table.rows[0].cells].map((cell) => cell.textContent);
+  for (const cell of table.querySelectorAll("td")) cell.dataset.heading = headings[cell.cellIndex];
+  table.classList.add("stacked");
+}
+
+for (const details of document.querySelectorAll("details")) {
+  fit(details);
+  details.addEventListener("toggle", () => fit(details));
+  addEventListener("resize", () => fit(details));
+}

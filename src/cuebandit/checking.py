@@ -46,7 +46,7 @@ def _is_cue_search(data: Input, columns: dict[str, str]) -> bool:
     else:
         either = Layout(bandit.REQUIRED, CUE_ROLES)
         sheet = read_sheets(*load_files(as_paths(data))[0], either)[0]
-    named = set(columns) - {*bandit.REQUIRED, *bandit.OPTIONAL}
+    named = set(columns) - {*bandit.REQUIRED, *bandit.OPTIONAL, bandit.BEST_ARM}
     rival = Layout(("choice", "reward"), ()).recognised(sheet.headers)
     return (
         bool(named & {*cue_search.REQUIRED, *cue_search.OPTIONAL})

@@ -80,7 +80,7 @@ def test_wsls_agrees_least_with_optimal_play_and_tau_switch_most(optimal_run):
 def test_table_1_lies_in_the_range_that_fifty_games_give(optimal_run):
     table = optimal_run.table1.set_index(["parameter", "environment", "horizon"])
     # The paper rounds to two decimals, and an end of our range is uncertain by 3% of its width.
-    slack = 0.005 + 0.1 * (table["upper_50"] - table["lower_50"])
+    slack = 0.005 + 0.03 * (table["upper_50"] - table["lower_50"])
     inside = table["paper"].between(table["lower_50"] - slack, table["upper_50"] + slack)
     assert len(table) == 30
     assert set(table.index[~inside]) <= {("tau", "neutral", 8)}
