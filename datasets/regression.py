@@ -53,6 +53,12 @@ class Regression:
             found._require_estimable(found.terms(*target.rpartition(".")[::2]))
         return found
 
+    def group_sizes(self) -> dict[str, dict[str, int]]:
+        """The people at each value of the factors that divide them."""
+        people = self.frame[self.factors].astype(str).groupby(self.participant)
+        between = (name for name in self.factors if people[name].nunique().max() == 1)
+        return {name: people[name].first().value_counts(sort=False).to_dict() for name in between}
+
     @cached_property
     def factors(self) -> list[str]:
         return [name for name in variables(self.formulas) if self.frame[name].dtype == "category"]

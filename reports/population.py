@@ -103,7 +103,9 @@ def effects(result: Result, labels: Labels) -> Iterator[str]:
                 if slope
                 else f"differs by {size} ({row.contrast})"
             )
-            yield f"The mean {text.plain(row.parameter)}{of} {said}."
+            doubted = getattr(row, "bayes_factor_null", 0) > 3
+            doubt = ", though its Bayes factor favours no effect" * doubted
+            yield f"The mean {text.plain(row.parameter)}{of} {said}{doubt}."
     elif len(rows := _rows(result, "contrasts", labels)):
         yield (
             f"Of {text.count(len(rows), 'contrast')} between conditions in "

@@ -9,6 +9,8 @@ from cuebandit.reports import style, text
 
 def means(rows: pd.DataFrame) -> Figure:
     """A panel per parameter. `rows` has a `condition` and a `group`, which may be empty."""
+    if rows["condition"].nunique() == 1:  # then the groups take the axis
+        rows = rows.assign(condition=rows["group"].replace("", "everyone"))
     panels = dict(list(rows.groupby("parameter", sort=False))[: style.MAX_PANELS])
     conditions, groups = list(rows["condition"].unique()), list(rows["group"].unique())
     looks = dict(zip(filter(None, groups), style.looks(), strict=False))

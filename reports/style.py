@@ -94,7 +94,7 @@ def pinned(figure: Figure) -> Figure:
     rows = first.get_gridspec().nrows
     each = (height - top - bottom - 0.5 * (rows - 1)) / rows
     figure.set_layout_engine(None)
-    figure.subplots_adjust(left / WIDTH, bottom / height, 0.98, 1 - top / height, 0.12, 0.5 / each)
+    figure.subplots_adjust(left / WIDTH, bottom / height, 0.98, 1 - top / height, 0.17, 0.5 / each)
     return figure
 
 

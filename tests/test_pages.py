@@ -137,7 +137,7 @@ def test_figures_and_methods_are_files_and_python_objects(bandit):
     saved = {path.name for path in (bandit / "figures").iterdir()}
     assert saved == {f"{name}.{kind}" for name in result.figures() for kind in ("svg", "pdf")}
     for figure in (
-        result.figure("stays", participant="007"),
+        result.figure("choices", participant="007"),
         result.figure("densities", model="wsls"),
     ):
         figure.savefig(file := io.BytesIO(), format="pdf")

@@ -186,6 +186,7 @@ def _result(
         "known_horizon": data.known_horizon,
         "left_out": left_out,
         "formulas": [formula.text for formula in data.regression.formulas],
+        "groups": data.regression.group_sizes(),
         "models": {m.name: describe_model(m, m.name in _ranked(models)) for m in models},
     }
     tables = tables | {"priors": _priors(models)}

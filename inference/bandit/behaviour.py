@@ -31,7 +31,7 @@ def behaviour(data: BanditData, people: pd.DataFrame, fits: Mapping[str, Fit]) -
     model, names = pd.factorize(best.where(best != ""))
     if names.empty:
         return pd.DataFrame()
-    drawn = [fits[name].tree["posterior_predictive"]["choice"].values for name in names]
+    drawn = [fits[name].tree["posterior_predictive"].dataset["choice"].values for name in names]
     replicated = np.zeros((len(cell), drawn[0][..., 0].size), np.int8)
     for index, own in enumerate(drawn):
         theirs = model[cell] == index

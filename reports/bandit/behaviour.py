@@ -57,11 +57,9 @@ def _curves(table: pd.DataFrame, x: str, y: str) -> Figure:
     for axis, own in zip(axes, panels.values(), strict=True):
         for kind, rows in own.groupby("kind", sort=False):
             colour, marker = (style.SERIES[1], "s") if kind == AFTER_LOSS else (style.PEOPLE, "o")
-            name = f"{kind}: " * (table["kind"].nunique() > 1)
-            axis.plot(
-                rows["trial"], rows["observed"], marker, color=colour, label=f"{name}observed"
-            )
-            style.band(axis, rows, "mean", colour, f"{name}predicted")
+            name = f" {kind.removeprefix('stay ')}" * (table["kind"].nunique() > 1)
+            axis.plot(rows["trial"], rows["observed"], marker, color=colour, label=f"data{name}")
+            style.band(axis, rows, "mean", colour, f"models{name}")
             if kind == REVERSAL:
                 axis.axvline(-0.5, color=style.BASELINE, linewidth=0.8)
         axis.set_ylim(-0.03, 1.03)

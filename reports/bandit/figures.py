@@ -221,9 +221,7 @@ def table1(result: Result) -> Figure:
 
 def stays(result: Result, table: pd.DataFrame) -> Figure:
     conditions = _conditions(result, table)
-    figure, axes = style.panels(
-        list(conditions), "Trial", "Share staying on the same arm", 1.5, sharey=True
-    )
+    figure, axes = style.panels(list(conditions), "Trial", "Share staying", 1.5, sharey=True)
     colour = OPTIMAL if view.is_optimal_run(result) else PEOPLE
     for axis, rows in zip(axes, conditions.values(), strict=True):
         style.band(axis, rows, "mean", PREDICTED, "predicted, with 95% interval")
@@ -250,6 +248,7 @@ def estimates(result: Result, model: str) -> Figure:
             else:
                 style.strip(axis, row, own["mean"], colour, "")
         style.label_rows(axis, list(conditions))
+        axis.locator_params(axis="x", nbins=4)
     return style.pinned(figure)
 
 

@@ -85,7 +85,7 @@ def _sentences(result: Result) -> Iterator[str]:
             "probabilities were protected (Rigoux et al., 2014)."
         )
     if "pooling" in result.tables:
-        yield "Each person's best model, shortfall and advice came from their separate fit."
+        yield "Each person's best model, and any comparison with optimal play, used separate fits."
     yield from switching.methods(result)
     yield from population.methods(result, view.model_labels(result))
     if "learner_shortfall" in result.tables:

@@ -14,7 +14,7 @@ PANEL_CELLS, DIAGNOSED_ROWS = 3, 10
 STAYS = (
     "How often the same arm was taken again on each trial, against choices replicated from the "
     "posterior, each given the history that really preceded it. Dots far outside the band show "
-    "what the model misses."
+    "what the model misses. Everyone in a condition is counted together."
 )
 
 
@@ -22,25 +22,20 @@ def page(result: Result, model: str) -> Page:
     facts = result.run["models"][model]
     priors = f"Priors: {view.priors(result, model) or 'it has no parameters'}."
     about = list(filter(None, [facts["description"], facts["equations"], priors]))
-    caption = f"{STAYS} Everyone in a condition is pooled."
     return Page(
         f"{facts['label']}: posteriors",
         {
             "Summary": [[*about, summary.verdict(result, model)]],
             "Estimates": list(_estimates(result, model)),
-            "Predictive check": stays(
-                result, "stays_by_condition", model, "Staying, by trial", caption
-            ),
+            "Predictive check": list(_stays(result, model)),
             "Diagnostics": list(_chains(result, model)),
         },
     )
 
 
-def stays(result: Result, table: str, model: str, title: str, caption: str) -> list[Plot]:
-    rows = view.rows(result, table, model)
-    return (
-        [Plot("stays", title, caption, partial(figures.stays, result, rows))] if len(rows) else []
-    )
+def _stays(result: Result, model: str) -> Iterator[Block]:
+    if len(rows := view.rows(result, "stays_by_condition", model)):
+        yield Plot("stays", "Staying, by trial", STAYS, partial(figures.stays, result, rows))
 
 
 def _cells(result: Result, rows: pd.DataFrame) -> pd.Series:

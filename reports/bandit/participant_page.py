@@ -11,7 +11,6 @@ from cuebandit.inference.result import Result
 from cuebandit.inference.sampler import UNRELIABLE
 from cuebandit.reports import switching, text
 from cuebandit.reports.bandit import behaviour, figures, summary, tables, view
-from cuebandit.reports.bandit.model_page import STAYS, stays
 from cuebandit.reports.content import Block, Games, Page, Plot
 
 DRAWN_TRIALS, DRAWN_GAMES = 8000, 600
@@ -78,7 +77,6 @@ def _models(result: Result, best: str) -> Iterator[Block]:
         yield Plot(
             "estimates", f"Posteriors of {label}", caption, partial(figures.estimates, result, best)
         )
-    yield from stays(result, "stays", best, f"Predictive check of {label}", STAYS)
     if "parameters" in result.tables:
         yield tables.estimates(result)
 

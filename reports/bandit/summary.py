@@ -56,7 +56,7 @@ def conclusion(result: Result) -> list[str]:
     people, described = result.participants, view.described(result)
     everyone, wins = text.people(len(people)), people["best_model"][described].value_counts()
     if wins.empty:
-        said = f"No model that was fitted is adequate for any of the {everyone}."
+        said = f"No model is adequate for {len(people):,} of {everyone}, so no strategy is claimed."
     elif len(view.ranked(result)) < 2:
         said = f"The one model fitted is {view.label(result, wins.index[0])}."
     elif len(people) == 1:
@@ -99,6 +99,8 @@ def size(result: Result) -> Iterator[str]:
         )
         + (f", and missed {text.count(missed, 'trial')}." if missed else ".")
     )
+    for name, sizes in result.run.get("groups", {}).items():
+        yield f"By {name}, there were {text.listed(f'{n:,} in {x}' for x, n in sizes.items())}."
 
 
 def winners(result: Result) -> Iterator[str]:

@@ -69,7 +69,7 @@ def simulate(
         return optimal_rows(Design(**design), seed)
     if kind is CueDesign:
         # Strategies differ only on items whose cues are all in view.
-        exhaustive = {"opened": MAX_CUES} if model in STRATEGIES else {}
+        exhaustive: dict[str, Any] = {"opened": MAX_CUES} if model in STRATEGIES else {}
         return _searchers(str(model), given, CueDesign(**exhaustive | design), seed)
     study = Design(**design)
     player = _only(
