@@ -1,5 +1,6 @@
 """Pooled fits of simulated dual-rate learners: against Stan, NUTS and their own prior."""
 
+import sys
 import time
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from cuebandit.models.bandit.task import Task
 MODEL = MODELS["dual_rate"].for_task(Task(100))
 NAMES = list(MODEL.continuous)
 TYPICAL, SPREAD = logit([0.45, 0.25, 0.1, 0.525]), np.array([0.7, 0.7, 0.45, 0.1])
-STUDIES = 100
+STUDIES = 60
 
 
 def bounded(free: np.ndarray) -> np.ndarray:
@@ -123,6 +124,7 @@ def calibration(folder: Path) -> None:
         sampler = sampler or pooled_sampler(MODEL, data, packed)
         fit = sampler.fit(rng, as_data(packed))
         sound += fit.converged
+        print(f"study {study + 1}: {fit.convergence}", file=sys.stderr, flush=True)
         pairs = {
             "typical": (np.vstack([fit.draws[f"{x}_typical"] for x in NAMES]), bounded(typical)),
             "spread": (fit.draws["spread"][:, 0], spread[0]),

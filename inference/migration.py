@@ -56,7 +56,6 @@ def from_format_1(run: dict[str, Any], tables: Tables) -> tuple[dict[str, Any], 
             models[name] = facts | {
                 "discrete": [] if facts["per_trial"] else others,
                 "paper": name in PAPER,
-                "equations": "",
             }
         run = run | {
             "models": models,

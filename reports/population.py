@@ -93,7 +93,7 @@ def effects(result: Result, labels: Labels) -> Iterator[str]:
         clear = _clear(rows)
         yield (
             f"Of {text.count(len(rows), 'effect')} in {text.listed(labels.values(), 3)}, the 95% "
-            f"interval excludes 0 for {len(clear):,}."
+            f"interval excludes 0 for {len(clear) or 'none'}."
         )
         for row, size in zip(clear[:6].itertuples(), _differences(clear), strict=False):
             of = f" of {labels[row.model]}" * (len(labels) > 1)
@@ -110,7 +110,7 @@ def effects(result: Result, labels: Labels) -> Iterator[str]:
         yield (
             f"Of {text.count(len(rows), 'contrast')} between conditions in "
             f"{text.listed(labels.values(), 3)}, the 95% interval excludes 0 for "
-            f"{len(_clear(rows)):,}."
+            f"{len(_clear(rows)) or 'none'}."
         )
     if len(rows := _rows(result, "reliability", labels)):
         ends = rows.loc[list(dict.fromkeys([rows["mean"].idxmin(), rows["mean"].idxmax()]))]

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+from scipy.special import stdtrit
 
 from cuebandit.datasets.bandit import BanditData
 from cuebandit.datasets.design import starts
@@ -19,6 +20,7 @@ BEST, LEADING, REVERSAL = "best arm", "leading arm", "reversal"
 AFTER_WIN, AFTER_LOSS = "stay after a win", "stay after a loss"
 POINTS = 25  # on a curve, at most
 RECENT = 5  # outcomes of an arm that count, where rates change
+COLUMNS = ("kind", "trial", "trials", "observed", "mean", "lower", "upper")
 AROUND = range(-5, 11)  # trials from a reversal
 
 type Curve = tuple[str, np.ndarray, np.ndarray, np.ndarray]  # kind, rows, their places and arms
@@ -38,6 +40,7 @@ def behaviour(data: BanditData, people: pd.DataFrame, fits: Mapping[str, Fit]) -
         replicated[scored & theirs] = own.reshape(-1, own.shape[-1]).T[theirs[scored]]
     groups = data.regression.frame[list(data.regression.factors)]
     keys = data.conditions.join(groups.drop(columns=list(data.cells), errors="ignore").astype(str))
+    keys = keys.rename(columns={name: f"{name}_input" for name in COLUMNS})
     group, parts = keys.groupby(list(keys), sort=False).ngroup().to_numpy(), []
     for kind, *curve in _curves(data):
         rows, place, arm = (x[(scored & (model[cell] >= 0))[curve[0]]] for x in curve)
@@ -47,7 +50,7 @@ def behaviour(data: BanditData, people: pd.DataFrame, fits: Mapping[str, Fit]) -
         members = csr_array((np.ones(len(rows), np.int32), (point, np.arange(len(rows)))))
         count = np.bincount(point)
         shares = members @ (replicated[rows] == arm[:, None]) / count[:, None]
-        lower, upper = np.quantile(shares, TAILS, axis=1, method="inverted_cdf")
+        lower, upper = _band(shares)
         parts.append(
             keys.drop_duplicates()
             .iloc[found.real.astype(int)]
@@ -62,6 +65,14 @@ def behaviour(data: BanditData, people: pd.DataFrame, fits: Mapping[str, Fit]) -
             )
         )
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+
+
+def _band(shares: np.ndarray) -> np.ndarray:
+    """A large study keeps too few replicates for quantiles, but its shares are nearly normal."""
+    if (count := shares.shape[1]) >= 100:
+        return np.quantile(shares, TAILS, axis=1, method="inverted_cdf")
+    spread = shares.std(axis=1, ddof=1) * np.sqrt(1 + 1 / count)
+    return (shares.mean(axis=1) + np.c_[stdtrit(count - 1, TAILS)] * spread).clip(0, 1)
 
 
 def _curves(data: BanditData) -> Iterator[Curve]:
@@ -82,9 +93,19 @@ def _curves(data: BanditData) -> Iterator[Curve]:
         yield _around_reversals(data)
     else:
         yield taking(LEADING, _leading_arm(data, paid, first))
-    won, last = np.roll(paid > data.rewards.centre, 1), np.where(first, -1, np.roll(choice, 1))
-    yield taking(AFTER_WIN, np.where(won, last, -1))
-    yield taking(AFTER_LOSS, np.where(won, -1, last))
+    news, last = np.roll(_news(data, paid, first), 1), np.where(first, -1, np.roll(choice, 1))
+    yield taking(AFTER_WIN, np.where(news > 0, last, -1))
+    yield taking(AFTER_LOSS, np.where(news < 0, last, -1))
+
+
+def _news(data: BanditData, paid: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """Above 0 for a win. Points are judged against the game's so far, since in a game of losses
+    it is a win to lose nothing."""
+    if data.rewards.binary:
+        return paid - data.rewards.centre
+    start, total = np.flatnonzero(first)[data.game_of_row], paid.cumsum(dtype=float) - paid
+    surplus = paid * (np.arange(len(paid)) - start) - (total - total[start])
+    return (surplus / data.rewards.span).round(4)
 
 
 def _leading_arm(data: BanditData, paid: np.ndarray, first: np.ndarray) -> np.ndarray:
@@ -108,7 +129,12 @@ def _around_reversals(data: BanditData) -> Curve:
     best, trial = (data.trials[name].values[known] for name in ("best_arm", "trial"))
     game, offsets = data.game_of_row[known], np.array(AROUND)
     spell = np.cumsum(starts(best) | starts(game))
-    change = np.flatnonzero(starts(best) & ~starts(game))[:, None]
+    reverses = starts(best) & ~starts(game)
+    if "offered" in data.trials:  # the best arm also changes when the offer does
+        offered = data.trials["offered"].values[:, known]
+        same = (offered == np.roll(offered, 1, axis=1)).all(axis=0)
+        reverses, spell = reverses & same, spell + np.cumsum(~same)
+    change = np.flatnonzero(reverses)[:, None]
     near = (change + offsets).clip(0, len(known) - 1)
     place = trial[near] - trial[change]
     kept = (near == change + offsets) & (game[near] == game[change]) & np.isin(place, offsets)

@@ -35,7 +35,10 @@ def _opposite(model: Heuristic) -> Heuristic:
         outcome = seen * values["outcome"] + imagined * mirrored
         return call(inner, {**values, "seen": seen + imagined, "outcome": outcome})
 
-    about = "Other arms learn as if they had paid the opposite, reflected about mirror."
+    about = (
+        "Other arms learn as if they had paid the opposite, reflected about mirror.",
+        "An arm on offer that showed no outcome learns from the outcome 2 × mirror − r.",
+    )
     learning = _naming(learn, inner, "mirror", "reward", "offered")
     return _extended(model, {"mirror": start_value}, about, learn=learning)
 
@@ -54,7 +57,11 @@ def _trace(model: Heuristic) -> Heuristic:
     return _extended(
         model,
         {"trace_rate": Uniform(0, 1), "trace_weight": STICKINESS},
-        "It follows a trace of its own choices (trace_rate, trace_weight).",
+        (
+            "It follows a trace of its own choices (trace_rate, trace_weight).",
+            "P is then multiplied by exp(trace_weight × trace) and rescaled, where trace begins at "
+            "0, and trace ← trace + trace_rate × (chosen − trace).",
+        ),
         start=_naming(start, first),
         learn=_naming(learn, inner, *arguments(perseveration.learn)),
         probability=_tilted(model, lambda trace, trace_weight: trace_weight * trace),
@@ -63,7 +70,8 @@ def _trace(model: Heuristic) -> Heuristic:
 
 def _bias(model: Heuristic) -> Heuristic:
     probability = _tilted(model, lambda bias: bias)
-    return _extended(model, {"bias": BIAS}, "It favours some arms (bias).", probability=probability)
+    about = "It favours some arms (bias).", "P is then multiplied by exp(bias) and rescaled."
+    return _extended(model, {"bias": BIAS}, about, probability=probability)
 
 
 def _lapse(model: Heuristic) -> Heuristic:
@@ -71,9 +79,8 @@ def _lapse(model: Heuristic) -> Heuristic:
         return lapse_among(call(model.probability, values), values["lapse"], values["offered"])
 
     named = _naming(probability, model.probability, "lapse", "offered")
-    return _extended(
-        model, {"lapse": LAPSE}, "It picks at random at the rate lapse.", probability=named
-    )
+    about = "It picks at random at the rate lapse.", "P then becomes lapse(P, lapse)."
+    return _extended(model, {"lapse": LAPSE}, about, probability=named)
 
 
 # In the order in which they apply, so that a lapse is a lapse from all the rest.
@@ -89,11 +96,14 @@ def _tilted(model: Heuristic, utility: Expression) -> Expression:
     return _naming(probability, model.probability, *arguments(utility))
 
 
-def _extended(model: Heuristic, priors: Mapping[str, Any], about: str, **parts: Any) -> Heuristic:
+def _extended(
+    model: Heuristic, priors: Mapping[str, Any], about: tuple[str, str], **parts: Any
+) -> Heuristic:
+    """`about` is what to add to the description, and to the equations."""
     if twice := set(priors) & set(model.priors):
         raise InputError(f"{model.name} has a {min(twice)} already. Drop that add-on.")
-    description = f"{model.description} {about}".strip()
-    equations = model.equations and f"{model.equations} Besides: {about}"
+    description = f"{model.description} {about[0]}".strip()
+    equations = model.equations and f"{model.equations} {about[1]}"
     parts |= {"description": description, "equations": equations}
     return replace(model, priors={**model.priors, **priors}, **parts)
 

@@ -22,7 +22,7 @@ MODEL = Heuristic(
     description="Takes the arm with the best success rate, counting an untried arm's as untried, "
     "but picks at random with probability epsilon0 divided by the trial number.",
     equations="P = lapse(greedy, epsilon0/t), where greedy marks the arms with the highest s/(s "
-    "+ f).",
+    "+ f), which is untried for an arm not yet taken.",
     priors={"untried": UNTRIED, "epsilon0": Uniform(0, 1)},
     features=features,
     target=greedy,

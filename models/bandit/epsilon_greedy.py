@@ -17,7 +17,8 @@ MODEL = Heuristic(
     description="Takes the arm with the best success rate, counting an untried arm's as untried, "
     "but picks at random with probability epsilon. p_best is the resulting probability of the "
     "best arm.",
-    equations="P = lapse(greedy, epsilon), where greedy marks the arms with the highest s/(s + f).",
+    equations="P = lapse(greedy, epsilon), where greedy marks the arms with the highest s/(s + "
+    "f), which is untried for an arm not yet taken.",
     priors={"untried": UNTRIED, "epsilon": Uniform(0, 1)},
     features=standings,
     target=greedy,

@@ -41,9 +41,10 @@ MODEL = Heuristic(
     description="Believes that one arm pays at the rate accuracy and the others at 1 − accuracy, "
     "and that the good one may change on any trial (change_rate). Prefers the likelier arm "
     "(inverse_temperature) and the last arm taken (stickiness).",
-    equations="After Bayes' rule, an arm's chance b of being the good one becomes (1 − "
-    "change_rate) × b + change_rate × (1 − b)/(K − 1). P = "
-    "softmax(inverse_temperature × b + stickiness × last).",
+    equations="The good arm pays at the rate accuracy, and the others at 1 − accuracy. After "
+    "Bayes' rule, an arm's chance b of being the good one becomes (1 − change_rate) × "
+    "b + change_rate × (1 − b)/(K − 1). P = softmax(inverse_temperature × b + "
+    "stickiness × last).",
     priors={"change_rate": CHANGE_RATE, "accuracy": Uniform(0.5, 0.99)} | CHOOSING_PRIORS,
     features=features,
     start=lambda even: {"value": even},

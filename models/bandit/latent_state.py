@@ -24,9 +24,9 @@ MODEL = Heuristic(
     label="latent state",
     description="Takes a plainly better arm if there is one. Otherwise it explores (z = 0) or "
     "exploits (z = 1), with a free state for each trial number and accuracy gamma.",
-    equations="P = lapse(target, 2 − 2 gamma), where target is the least tried (exploring) or "
-    "most tried (exploiting) of the arms that no other beats on both successes and "
-    "failures.",
+    equations="P = lapse(target, 2 − 2 gamma). Among the arms for which no other has as many "
+    "successes and as few failures and is better on one, target is the most tried if "
+    "z is 1 on trial t, and otherwise the least tried.",
     # Below 0.5, gamma has a mirror mode with every state flipped, in which chains stick.
     priors={"z": StatePerTrial(), "gamma": Uniform(0.5, 1)},
     features=features,

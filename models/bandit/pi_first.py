@@ -22,7 +22,7 @@ MODEL = Heuristic(
     description="Picks at random up to trial pi. Then it takes the arm with the best success "
     "rate, counting an untried arm's as untried, with accuracy gamma.",
     equations="P = 1/K while t ≤ pi and then lapse(greedy, 2 − 2 gamma), where greedy marks the "
-    "arms with the highest s/(s + f).",
+    "arms with the highest s/(s + f), which is untried for an arm not yet taken.",
     priors={"pi": AnyTrial(), "untried": UNTRIED, "gamma": Uniform(0.5, 1)},
     features=features,
     target=target,

@@ -21,7 +21,9 @@ MODEL = Heuristic(
     label="τ-switch",
     description="Takes a plainly better arm if there is one. Otherwise it explores before trial "
     "tau and exploits from then on, with accuracy gamma.",
-    equations=latent_state.MODEL.equations,
+    equations="P = lapse(target, 2 − 2 gamma). Among the arms for which no other has as many "
+    "successes and as few failures and is better on one, target is the most tried if "
+    "t ≥ tau, and otherwise the least tried.",
     priors={"tau": AnyTrial(), "gamma": Uniform(0.5, 1)},
     features=latent_state.features,
     target=target,

@@ -35,7 +35,8 @@ def plots(result: Result) -> Iterator[Plot]:
         "The leading arm has the best mean outcome so far or, if rates change, over its last "
         f"{RECENT} outcomes. "
     )
-    wins = "" if result.run["rewards"]["binary"] else "A win is a reward above the average. "
+    wins = "" if result.run["rewards"]["binary"] else "A win beats the game's mean so far. "
+    wins += "Only trials that offer the last arm count. "
     table = result.behaviour
     for name, title, kinds, x, y, about in (
         ("learning", "Learning", [BEST], "Trial", "Share taking the best arm", ""),
@@ -46,6 +47,9 @@ def plots(result: Result) -> Iterator[Plot]:
          "Share taking the new best arm", ""),
     ):  # fmt: skip
         if len(rows := table[table["kind"].isin(kinds)]):
+            about += f"At most {style.MAX_PANELS} panels are shown. " * (
+                rows.groupby(list(rows.loc[:, :"kind"])[:-1]).ngroups > style.MAX_PANELS
+            )
             yield Plot(name, title, about + BANDS, partial(_curves, rows, x, y))
 
 
@@ -81,15 +85,15 @@ def choices(result: Result, model: str) -> Figure:
         x, p = np.arange(len(rows)) + 1, rows[f"p_choice_{model}"].to_numpy(float)
         arm = pd.Index(arms).get_indexer(rows["choice"])
         axis.plot(
-            x, np.where(arm == 0, 1 - p, p) if two else p, color=style.PREDICTED, lw=0.9,
-            label="predicted",
-        )  # fmt: skip
+            x, np.where(arm == 0, 1 - p, p) if two else p, ".-", color=style.PREDICTED, lw=0.9, ms=2
+        )
         for index, name, (colour, marker) in zip(
             range(len(arms)), arms, style.looks(), strict=False
         ):
             height = 1.2 * index - 0.1 if two else 1.1 + 0.06 * index
-            own, label = x[arm == index], f"chose {style.short(name, 12)}"
+            own = x[(arm == index) & ~np.isnan(p)]
+            label = f"chose {style.short(name, 12)}" if two else style.short(name, 6)
             axis.plot(own, 0 * own + height, marker, color=colour, ms=2, label=label)
         axis.set(xlim=(0, len(x) + 1), yticks=(0, 1))
-    style.legend(figure, 5)
+    style.legend(figure, len(arms))
     return style.pinned(figure)

@@ -15,13 +15,15 @@ from cuebandit.reports.bandit import summary, view
 NOTATION = (
     "In the models below, P is each arm's probability on trial t, among K arms. An arm has had s "
     "successes and f failures, and last is 1 for the arm taken last and 0 for the rest. softmax(u) "
-    "is proportional to exp(u), lapse(x, e) is (1 − e)x + e/K, and tied arms are equally likely."
+    "is proportional to exp(u), lapse(x, e) is (1 − e)x + e/K, and tied arms are equally likely. "
+    "An arm's Beta posterior starts from the environment's, or from Beta(1, 1) if that is unknown. "
+    "Where a trial also has a loss, its outcome is the reward less loss_weight × the loss."
 )
 
 
 def paragraphs(result: Result) -> list[str]:
     models = (
-        f"{facts['label']}: {facts['equations'] or facts['description']}"
+        f"{facts['label']}: {facts.get('equations') or facts['description']}"
         + (f" Priors: {view.priors(result, name)}." if facts["priors"] else "")
         for name, facts in result.run["models"].items()
     )

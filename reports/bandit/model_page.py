@@ -21,7 +21,7 @@ STAYS = (
 def page(result: Result, model: str) -> Page:
     facts = result.run["models"][model]
     priors = f"Priors: {view.priors(result, model) or 'it has no parameters'}."
-    about = list(filter(None, [facts["description"], facts["equations"], priors]))
+    about = list(filter(None, [facts["description"], facts.get("equations"), priors]))
     return Page(
         f"{facts['label']}: posteriors",
         {

@@ -67,8 +67,9 @@ def _models(result: Result, best: str) -> Iterator[Block]:
     yield Plot(
         "choices",
         f"Choices, and what {label} predicts",
-        f"Up to the first {behaviour.SHOWN_TRIALS} in each condition. Each prediction is from the "
-        "trials before it, with parameters that were fitted to them all.",
+        f"Up to the first {behaviour.SHOWN_TRIALS} in each condition, with a gap at each forced "
+        "trial. The green line is the prediction from the trials before, with parameters that were "
+        "fitted to them all.",
         partial(behaviour.choices, result, best),
     )
     yield tables.comparison(result)

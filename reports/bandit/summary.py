@@ -54,31 +54,44 @@ def findings(result: Result) -> list[str]:
 def conclusion(result: Result) -> list[str]:
     """One winner, how sure that is, and whom it leaves out. Then any effects."""
     people, described = result.participants, view.described(result)
-    everyone, wins = text.people(len(people)), people["best_model"][described].value_counts()
-    if wins.empty:
-        said = f"No model is adequate for {len(people):,} of {everyone}, so no strategy is claimed."
-    elif len(view.ranked(result)) < 2:
-        said = f"The one model fitted is {view.label(result, wins.index[0])}."
-    elif len(people) == 1:
-        said = (
-            f"The best model is {view.label(result, wins.index[0])}, with probability "
-            f"{text.probability(people['probability'].item())} among those fitted."
+    said = _leader(result, people[described]) if described.any() else ""
+    if "yardstick_gain" in people:  # the first release made no such check
+        said += (
+            " The check of fit found nothing amiss."
+            if described.all()
+            else f" No model is adequate for {(~described).sum():,} of {text.people(len(people))}."
         )
-    else:
-        shares = result.frequencies.set_index("model").loc[wins.index]
-        top = shares["frequency"].idxmax()
-        sure = shares["protected_exceedance"][top]
-        said = (
-            f"The leading model is {view.label(result, top)}, which is the best for {wins[top]:,} "
-            f"of {everyone}. It is {'probably' if sure > SURE else 'not clearly'} the commonest in "
-            f"the population (probability {text.probability(sure)})."
-        )
-    if not described.all() and len(wins):
-        said += f" No model is adequate for {(~described).sum():,} of {everyone}."
-    elif len(wins) and "yardstick_gain" in people:
-        said += " Everyone has an adequate model."
     pooled = population.effects(result, view.model_labels(result))
-    return list(filter(None, [said, " ".join(pooled)]))
+    return list(filter(None, [said.strip(), " ".join(pooled)]))
+
+
+def _leader(result: Result, described: pd.DataFrame) -> str:
+    wins, people = described["best_model"].value_counts(), len(result.participants)
+    most = view.label(result, wins.index[0])
+    if len(view.ranked(result)) < 2:
+        return f"The one model fitted is {most}."
+    if people == 1:
+        own = described.iloc[0]
+        if not own["beats_guessing"]:
+            return "No model clearly beats guessing."
+        return (
+            f"The best model is {most}, with probability {text.probability(own['probability'])} "
+            f"among those fitted{', but that is a tie' * bool(own['tied_with'])}."
+        )
+    shares = result.frequencies.set_index("model").loc[view.ranked(result)]
+    top = shares["frequency"].idxmax()
+    sure, of = shares["protected_exceedance"][top], f"{wins.iloc[0]:,} of {people:,} people"
+    if wins.get(top, 0) < wins.iloc[0]:
+        return (
+            f"No one model leads. Taken one at a time, {of} are put down to {most}, but together "
+            f"they favour {view.label(result, top)} (probability {text.probability(sure)} that it "
+            "is the commonest)."
+        )
+    return (
+        f"The leading model is {view.label(result, top)}, which is the best for {of}. It is "
+        f"{'probably' if sure > SURE else 'not clearly'} the commonest in the population "
+        f"(probability {text.probability(sure)})."
+    )
 
 
 def size(result: Result) -> Iterator[str]:
@@ -109,7 +122,8 @@ def winners(result: Result) -> Iterator[str]:
         return
     ties = int((people["tied_with"] != "").sum())
     yield (
-        f"By evidence, the best model is {text.tally(view.labels(result, people['best_model']))}."
+        "Person by person, the best model is "
+        f"{text.tally(view.labels(result, people['best_model']))}."
         + (f" For {text.people(ties)} the lead is within its uncertainty: a tie." if ties else "")
     )
     if len(result.participants) > 1 and "frequencies" in result.tables:

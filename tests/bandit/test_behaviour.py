@@ -1,9 +1,12 @@
 from collections import defaultdict
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cuebandit
+from cuebandit.inference.bandit.behaviour import _band
+from cuebandit.reports.bandit.summary import conclusion
 
 
 def by_loops(frame, changing):
@@ -65,3 +68,41 @@ def test_a_best_arm_is_read_only_when_named_and_must_be_an_arm(reversals):
     assert "best_arm" not in cuebandit.bandit_data(flagged).trials
     with pytest.raises(cuebandit.InputError, match="is not an arm"):
         cuebandit.bandit_data(flagged, columns={"best_arm": "best_arm"})
+
+
+def test_a_change_of_offer_is_no_reversal():
+    frame = cuebandit.simulate("guess", arms=4, offered=2, rates="drift", people=2)
+    frame["best_arm"] = frame["offered"].str[0]
+    result = cuebandit.fit_human(frame, models="guess", columns={"best_arm": "best_arm"})
+    assert "reversal" not in set(result.behaviour["kind"])
+
+
+def test_losing_nothing_in_a_game_of_losses_is_a_win():
+    frame = cuebandit.simulate(
+        "wsls", {"gamma": 1}, rates="drift", horizons=[20], games=6, people=2
+    )
+    frame["reward"] -= frame["game"] % 2
+    table = cuebandit.fit_human(frame, models="guess").behaviour
+    stayed = table.groupby("kind")["observed"].agg(set)
+    assert (stayed["stay after a win"], stayed["stay after a loss"]) == ({1}, {0})
+
+
+def test_a_band_from_few_replicates_holds_95_percent_of_new_ones():
+    shares = np.random.default_rng(0).binomial(5000, 0.7, (4000, 9)) / 5000
+    lower, upper = _band(shares[:, 1:])
+    inside = (lower < shares[:, 0]) & (shares[:, 0] < upper)
+    assert inside.mean() == pytest.approx(0.95, abs=4 * np.sqrt(0.95 * 0.05 / 4000))
+
+
+def test_a_condition_may_share_its_name_with_a_column_of_the_curves(reversals):
+    frame = reversals.assign(observed=reversals["participant"].str[-1].astype(int) % 2)
+    table = cuebandit.fit_human(frame, models="wsls", by=["observed"]).behaviour
+    assert set(table["observed_input"]) == {"0", "1"}
+
+
+def test_the_conclusion_claims_no_winner_where_people_and_population_disagree():
+    one = cuebandit.simulate("wsls", {"gamma": 1}, horizons=[6], games=1, people=1, rates="drift")
+    frame = pd.concat([one.assign(participant=f"simulated-{copy}") for copy in range(12)])
+    result = cuebandit.fit_human(frame, models="wsls,guess")  # each has a Bayes factor of 32/6
+    assert set(result.participants["best_model"]) == {"guess"}
+    assert conclusion(result)[0].startswith("No one model leads")
