@@ -96,7 +96,7 @@ def hard(folder: Path) -> None:
         rows.append(
             {"case": case, **row, "largest |z|": abs(z).max(), "RMS z": np.mean(z**2) ** 0.5}
         )
-    show("Posterior means by both samplers, in Monte Carlo errors", rows)
+        show("Posterior means by both samplers, in Monte Carlo errors", rows[-1:])
 
 
 def calibration(folder: Path) -> None:
