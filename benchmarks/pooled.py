@@ -1,6 +1,5 @@
 """Pooled fits of simulated dual-rate learners: against Stan, NUTS and their own prior."""
 
-import sys
 import time
 from pathlib import Path
 
@@ -124,7 +123,6 @@ def calibration(folder: Path) -> None:
         sampler = sampler or pooled_sampler(MODEL, data, packed)
         fit = sampler.fit(rng, as_data(packed))
         sound += fit.converged
-        print(f"study {study + 1}: {fit.convergence}", file=sys.stderr, flush=True)
         pairs = {
             "typical": (np.vstack([fit.draws[f"{x}_typical"] for x in NAMES]), bounded(typical)),
             "spread": (fit.draws["spread"][:, 0], spread[0]),
@@ -144,13 +142,18 @@ def calibration(folder: Path) -> None:
                 (row["term"], row["lower"] < x < row["upper"])
                 for row, x in zip(rows, own, strict=True)
             ]
+        if (study + 1) % 10 == 0:
+            title = f"Calibration over {study + 1} simulated studies, of which {sound} converged"
+            show(title, coverage(ranks, covered))
+
+
+def coverage(ranks: list[tuple[str, float]], covered: list[tuple[str, bool]]) -> list[dict]:
     rows = [
         {"quantity": kind, "count": len(x), "p of uniform ranks": stats.kstest(x, "uniform").pvalue}
         | {"coverage": x.between(0.025, 0.975).mean()}
         for kind, x in pd.DataFrame(ranks).groupby(0)[1]
     ]
-    rows += [
+    return rows + [
         {"quantity": f"effect of {term}", "count": len(x), "coverage": x.mean()}
         for term, x in pd.DataFrame(covered).groupby(0)[1]
     ]
-    show(f"Calibration over {STUDIES} simulated studies, of which {sound} converged", rows)
