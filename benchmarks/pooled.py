@@ -100,10 +100,11 @@ def hard(folder: Path) -> None:
 
 def calibration(folder: Path) -> None:
     """Studies of 16 people × 2 visits × 40 trials, whose population is drawn from its prior."""
-    rng, people, ranks, covered, sampler, sound = np.random.default_rng(0), 16, [], [], None, 0
-    group, z = np.arange(people) % 2, rng.normal(size=(20_000, 1))
+    people, ranks, covered, sampler, sound = 16, [], [], None, 0
+    group, z = np.arange(people) % 2, stats.norm.ppf((np.arange(2000) + 0.5) / 2000)[:, None]
     signs = np.array([[(g, v, g * v) for v in (-1, 1)] for g in (-1, 1)]) / np.sqrt([2, 2, 4])
     for study in range(STUDIES):
+        rng = np.random.default_rng([1, study])
         typical = logit(rng.beta([1, 1, 1, 6], [1, 1, 4, 6]))
         centre = typical + signs @ rng.normal(size=(3, 4))  # (group, visit, parameter)
         spread, r = abs(rng.normal(size=(2, 4))), rng.uniform(-1, 1, 4)
@@ -142,7 +143,7 @@ def calibration(folder: Path) -> None:
                 (row["term"], row["lower"] < x < row["upper"])
                 for row, x in zip(rows, own, strict=True)
             ]
-        if (study + 1) % 10 == 0:
+        if (study + 1) % 5 == 0:
             title = f"Calibration over {study + 1} simulated studies, of which {sound} converged"
             show(title, coverage(ranks, covered))
 

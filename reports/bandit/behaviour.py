@@ -85,7 +85,7 @@ def choices(result: Result, model: str) -> Figure:
         x, p = np.arange(len(rows)) + 1, rows[f"p_choice_{model}"].to_numpy(float)
         arm = pd.Index(arms).get_indexer(rows["choice"])
         axis.plot(
-            x, np.where(arm == 0, 1 - p, p) if two else p, ".-", color=style.PREDICTED, lw=0.9, ms=2
+            x, np.where(arm == 0, 1 - p, p) if two else p, ".-", color=style.BASELINE, lw=0.9, ms=2
         )
         for index, name, (colour, marker) in zip(
             range(len(arms)), arms, style.looks(), strict=False

@@ -68,7 +68,7 @@ def _models(result: Result, best: str) -> Iterator[Block]:
         "choices",
         f"Choices, and what {label} predicts",
         f"Up to the first {behaviour.SHOWN_TRIALS} in each condition, with a gap at each forced "
-        "trial. The green line is the prediction from the trials before, with parameters that were "
+        "trial. The grey line is the prediction from the trials before, with parameters that were "
         "fitted to them all.",
         partial(behaviour.choices, result, best),
     )

@@ -40,9 +40,7 @@ def ranked(result: Result) -> list[str]:
 
 def by_agreement(result: Result) -> list[str]:
     """The models that the paper's score ranks."""
-    return [name for name in ranked(result) if result.run["models"][name]["paper"]] or ranked(
-        result
-    )
+    return [name for name in ranked(result) if result.run["models"][name]["paper"]]
 
 
 def described(result: Result) -> pd.Series:

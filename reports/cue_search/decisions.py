@@ -25,7 +25,7 @@ MEANINGS = (
 )
 
 
-def _where(result: Result, environment: str) -> str:
+def where(result: Result, environment: str) -> str:
     return f"In {environment}, the" if result.cues["environment"].nunique() > 1 else "The"
 
 
@@ -37,7 +37,7 @@ def findings(result: Result) -> Iterator[str]:
     if "deciders" not in result.tables:
         return
     for environment, rows in result.deciders.groupby("environment", sort=False):
-        where, ties = _where(result, environment), int((rows["tied_with"] != "").sum())
+        lead, ties = where(result, environment), int((rows["tied_with"] != "").sum())
         if len(rows) > 1:
             said = text.tally(_best(rows)) + "."
             said += f" For {text.people(ties)} the lead is within its uncertainty." if ties else ""
@@ -50,7 +50,7 @@ def findings(result: Result) -> Iterator[str]:
                 + "."
             )
             said = said if rows["best_model"].item() else f"an exact tie between {rivals}."
-        yield f"{where} best single way of deciding is {said}"
+        yield f"{lead} best single way of deciding is {said}"
         pairs = rows["alike"].str.split(", ").explode()
         if len(counts := pairs[pairs != ""].value_counts()):
             listed = text.listed(
@@ -58,16 +58,16 @@ def findings(result: Result) -> Iterator[str]:
                 + f" for {text.people(count)}" * (len(rows) > 1)
                 for pair, count in counts.items()
             )
-            yield f"{where} items can't tell {listed}: they differ on under {FEW_ITEMS} of them."
+            yield f"{lead} items can't tell {listed}: they differ on under {FEW_ITEMS} of them."
         if set(LABELS) - set(
             result.decisions["model"][result.decisions["environment"] == environment]
         ):
-            yield f"{where} cues have no validity or feedback, so only tallying and guessing apply."
+            yield f"{lead} cues have no validity or feedback, so only tallying and guessing apply."
     yield from switching.findings(result, LABELS)
     if "strategy_trends" in result.tables and result.deciders["participant"].nunique() > 1:
         for row in result.strategy_trends.query("lower > 0").itertuples():
             yield (
-                f"{_where(result, row.environment)} share of {LABELS[row.model]} grows from "
+                f"{where(result, row.environment)} share of {LABELS[row.model]} grows from "
                 f"{row.early:.0%} of the first third of trials to {row.late:.0%} of the last, by "
                 f"{text.interval(100 * row.change, 100 * row.lower, 100 * row.upper, 0)} points."
             )

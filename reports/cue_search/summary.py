@@ -26,15 +26,19 @@ def findings(result: Result) -> list[str]:
 
 def conclusion(result: Result) -> list[str]:
     said = list(result.run["doubts"])
-    if "deciders" in result.tables:
-        rows = result.deciders
+    deciders = (
+        result.deciders.groupby("environment", sort=False) if "deciders" in result.tables else ()
+    )
+    for environment, rows in deciders:
         wins = rows["best_model"][rows["tied_with"] == ""].map(decisions.LABELS).value_counts()
-        cases = "people" if rows["participant"].is_unique else "cases (a person in a condition)"
         said.append(
-            f"The commonest single way of deciding is {wins.index[0]}, which is clearly the best "
-            f"for {wins.iloc[0]:,} of {len(rows):,} {cases}."
-            if len(wins)
-            else "No single way of deciding is clearly the best for anyone."
+            f"{decisions.where(result, environment)} commonest single way of deciding is "
+            + (
+                f"{wins.index[0]}, which is clearly the best for {wins.iloc[0]:,} of "
+                f"{text.people(len(rows))}."
+                if len(wins)
+                else "unclear, since none is clearly the best for anyone."
+            )
         )
     if "tau" in result.tables:
         people = result.participants
