@@ -12,10 +12,11 @@ from scipy.special import expit, logit
 from timing import against_release, at_hand, nothing_compiled, show, timed
 
 import cuebandit
-from cuebandit.inference.bandit.hierarchical import as_data, everyone_packed, pooled_sampler
+from cuebandit.inference.bandit.hierarchical import everyone_packed, pooled_sampler
 from cuebandit.inference.effects import effects
 from cuebandit.models.bandit import MODELS
 from cuebandit.models.bandit.cohort import simulate_players
+from cuebandit.models.bandit.graphs import as_data
 from cuebandit.models.bandit.task import Task
 
 MODEL = MODELS["dual_rate"].for_task(Task(100))

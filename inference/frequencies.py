@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import expit, log_ndtr, ndtri_exp, softmax
 
 from cuebandit.inference import importance
-from cuebandit.inference.weighted import summarise
+from cuebandit.inference.weighted import log_standard_normal, summarise
 
 NO_MODEL = "none"
 EFFORT = 20  # times the usual effective sample, for an error of at most 0.004 in a probability
@@ -41,7 +41,7 @@ def model_frequencies(evidence: pd.DataFrame, adequate: pd.Series) -> pd.DataFra
         shares = np.exp(log_shares(free))
         parts = np.array_split(likelihood * models, -(-len(likelihood) // 100))
         people = sum(np.log(part @ shares + 1e-300).sum(axis=0) for part in parts)
-        return people - (np.square(free) + np.log(2 * np.pi)).sum(axis=0) / 2
+        return people + log_standard_normal(free)
 
     counts = 1 + likelihood.sum(axis=0)
     left = np.random.default_rng(0).gamma(counts, size=(2000, models)).T[::-1].cumsum(axis=0)[::-1]

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import logsumexp, ndtr, softmax
 
 from cuebandit.inference.importance import Mixture, fitted_mixture
-from cuebandit.inference.weighted import effective_size, pick
+from cuebandit.inference.weighted import effective_size, log_standard_normal, pick
 from cuebandit.models.priors import Continuous
 from cuebandit.models.switching import draw_paths, forward
 
@@ -70,7 +70,7 @@ class Pool:
                 normal[:, :rest] = mixture.draw(rest, rng).clip(-30, 30)
                 level[:rest] = rng.choice(len(chances), rest, p=shares / shares.sum())
                 own = np.log(mixture.densities(normal).sum(axis=0) * shares[level] / chances[level])
-                prior = -(np.square(normal) + np.log(2 * np.pi)).sum(axis=0) / 2
+                prior = log_standard_normal(normal)
                 logs = -np.logaddexp(np.log(FROM_PRIOR), np.log(1 - FROM_PRIOR) + own - prior)
         shares = ndtr(normal).clip(1e-9, 1 - 1e-9)
         values = {

@@ -38,8 +38,8 @@ def describe_population(
     weights /= weights.sum(axis=1, keepdims=True)
     for name in population.names:
         held = np.unique(of_cell[(applies or {}).get(name, slice(None))])
-        by_row, draws = pooled.mean(name, rows), np.full((len(labels), 1), np.nan)
-        draws = np.where(np.isin(range(len(labels)), held)[:, None], weights @ by_row, draws)
+        by_row = pooled.mean(name, rows)
+        draws = np.where(np.isin(range(len(labels)), held)[:, None], weights @ by_row, np.nan)
         variables[name] = (("chain", "draw", "condition"), draws.T.reshape(CHAINS, -1, len(labels)))
         tables["population"] += [
             {**distinct.iloc[i], "parameter": name, **summarise_draws(draws[i])} for i in held

@@ -1,6 +1,6 @@
 """Put the user's own labels on what was computed cell by cell."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,18 @@ def stack(keys: pd.DataFrame, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
         join = union_categoricals if example.dtype == "category" else np.concatenate
         columns[name] = join([part[name] for part in parts])
     return pd.DataFrame(columns, copy=False)
+
+
+def joined_by_name(
+    by_cell: Iterable[dict[str, pd.DataFrame]], count: int, progress: Callable[[float], None]
+) -> dict[str, pd.DataFrame]:
+    """One table from all the cells' tables of each name, as `count` cells finish."""
+    parts: dict[str, list[pd.DataFrame]] = {}
+    for done, found in enumerate(by_cell, start=1):
+        for name, table in found.items():
+            parts.setdefault(name, []).append(table)
+        progress(done / count)
+    return {name: pd.concat(own, ignore_index=True) for name, own in parts.items()}
 
 
 def cell_coords(cells: pd.DataFrame) -> dict[str, Any]:

@@ -12,6 +12,11 @@ from cuebandit.inference.common import TAILS
 type LogDensity = Callable[[np.ndarray], np.ndarray]
 
 
+def log_standard_normal(points: np.ndarray) -> np.ndarray:
+    """With parameters on axis 0."""
+    return -(np.square(points) + np.log(2 * np.pi)).sum(axis=0) / 2
+
+
 @dataclass(frozen=True)
 class Weighted:
     free: np.ndarray  # (parameter, cell, point)

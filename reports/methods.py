@@ -9,7 +9,7 @@ def priors(result: Result) -> str:
     models = (
         model["label"] + (f" ({listed})" if listed else "")
         for model in result.run["models"].values()
-        for listed in ["; ".join(f"{name}: {prior}" for name, prior in model["priors"].items())]
+        for listed in [text.priors(model["priors"])]
     )
     return text.listed(models, 100)
 

@@ -38,8 +38,7 @@ def _plot(kind: str, draws: xr.Dataset, height: float, **options: Any) -> Figure
             xr.DataTree.from_dict({"posterior": draws.reset_coords(drop=True)}),
             backend="matplotlib",
             labeller=Plain(),
-            figure_kwargs={"figsize": (style.WIDTH, height), "layout": "constrained"}
-            | options.pop("figure_kwargs", {}),
+            figure_kwargs={"figsize": (style.WIDTH, height), "layout": "constrained"},
             **options,
         )
         .viz["figure"]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
@@ -50,6 +50,10 @@ def listed(items: Iterable[str], most: int = 12) -> str:
     if len(words) > most:
         words = [*words[:most], f"{len(words) - most:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def priors(by_name: Mapping[str, str]) -> str:
+    return "; ".join(f"{name}: {prior}" for name, prior in by_name.items())
 
 
 def tally(labels: pd.Series) -> str:

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 from scipy.special import stdtrit
 
 from cuebandit.datasets.bandit import BanditData
 from cuebandit.datasets.design import starts
 from cuebandit.inference.bandit.fit import Fit
 from cuebandit.inference.common import TAILS
+from cuebandit.models.bandit.terms import one_hot
 
 BEST, LEADING, REVERSAL = "best arm", "leading arm", "reversal"
 AFTER_WIN, AFTER_LOSS = "stay after a win", "stay after a loss"
@@ -47,7 +47,7 @@ def behaviour(data: BanditData, people: pd.DataFrame, fits: Mapping[str, Fit]) -
         if not len(rows):
             continue
         point, found = pd.factorize(group[cell[rows]] + 1j * place, sort=True)
-        members = csr_array((np.ones(len(rows), np.int32), (point, np.arange(len(rows)))))
+        members = one_hot(point, np.ones(len(rows), np.int32))
         count = np.bincount(point)
         shares = members @ (replicated[rows] == arm[:, None]) / count[:, None]
         lower, upper = _band(shares)

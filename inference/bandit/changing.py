@@ -1,6 +1,7 @@
 """Each cell as a chain over the run's models."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from cuebandit.inference.common import Progress, generator, summarise_draws
 from cuebandit.inference.parallel import in_threads
 from cuebandit.inference.sampler import UNRELIABLE
 from cuebandit.inference.switching import TOO_SHORT, common_changes, describe_chain
+from cuebandit.inference.tables import joined_by_name
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.task import tasks
 from cuebandit.models.bandit.terms import one_hot
@@ -90,12 +92,9 @@ def fit_switching(
         tables["strategy_parameters"] = pd.DataFrame(_parameters(batches, chain, paths))
         return {name: table.assign(cell=cell) for name, table in tables.items() if len(table)}
 
-    parts: dict[str, list[pd.DataFrame]] = {}
-    for done, found in enumerate(in_threads(fit, range(len(data.cells))), start=1):
-        for name, table in found.items():
-            parts.setdefault(name, []).append(table)
-        progress("changes of strategy", done / len(data.cells))
-    tables = {name: labelled(data, pd.concat(own)) for name, own in parts.items()}
+    count, report = len(data.cells), partial(progress, "changes of strategy")
+    found = joined_by_name(in_threads(fit, range(count)), count, report)
+    tables = {name: labelled(data, table) for name, table in found.items()}
     return tables | (
         {"common_changes": common_changes(tables["changes"])} if "changes" in tables else {}
     )

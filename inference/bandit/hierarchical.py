@@ -22,7 +22,7 @@ from cuebandit.inference.parallel import in_threads
 from cuebandit.inference.population import DRAWS, HIERARCHICAL, Pooled, PooledSampler
 from cuebandit.inference.population_tables import describe_population
 from cuebandit.inference.sampler import BY_PERSON, UNRELIABLE
-from cuebandit.models.bandit.graphs import pooled_model, population_of
+from cuebandit.models.bandit.graphs import as_data, pooled_model, population_of
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.history import histories
 from cuebandit.models.bandit.likelihood import LEVEL_PRIOR, Packed, pack, side_by_side
@@ -63,10 +63,6 @@ def everyone_packed(
 def pooled_sampler(model: Heuristic, data: BanditData, packed: Packed) -> PooledSampler:
     population = population_of(model, data)
     return PooledSampler(pooled_model(model, packed, population), population)
-
-
-def as_data(packed: Packed) -> Packed:
-    return {f"{name} data": x for name, x in packed.items()}
 
 
 def data_for(model: Heuristic, data: BanditData) -> BanditData:

@@ -21,7 +21,7 @@ from cuebandit.inference.sampler import (
     persevere,
 )
 from cuebandit.inference.weighted import Weighted
-from cuebandit.models.bandit.graphs import collapsed_model
+from cuebandit.models.bandit.graphs import as_data, collapsed_model
 from cuebandit.models.bandit.likelihood import COUNTS, Packed
 from cuebandit.models.symbolic import BUILDING
 
@@ -69,7 +69,7 @@ class Nuts:
         packed = batch.packed
         if cells < self.size:
             packed = packed | {COUNTS: packed[COUNTS].take(np.arange(self.size), 0, mode="wrap")}
-        data = {f"{name} data": x for name, x in packed.items()}
+        data = as_data(packed)
         sample = partial(self._sampler(batch, packed).sample, seed=new_seed(rng), data=data)
 
         def chains(trace: Trace) -> Points:

@@ -1,6 +1,7 @@
 """Which strategy each person decides by, and whether it changes from trial to trial."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -15,7 +16,8 @@ from cuebandit.inference.common import Progress, generator, mean_interval
 from cuebandit.inference.frequencies import model_frequencies
 from cuebandit.inference.parallel import in_threads
 from cuebandit.inference.switching import common_changes, describe_chain
-from cuebandit.inference.weighted import Weighted, summarise
+from cuebandit.inference.tables import joined_by_name
+from cuebandit.inference.weighted import Weighted, log_standard_normal, summarise
 from cuebandit.models.cue_search import decisions
 from cuebandit.models.cue_search.decisions import STRATEGIES
 from cuebandit.models.priors import Continuous, Held
@@ -50,12 +52,7 @@ def decide(
         )
         return {n: x.assign(**labels)[[*labels.index, *x]] for n, x in found.items() if len(x)}
 
-    parts: dict[str, list[pd.DataFrame]] = {}
-    for done, found in enumerate(in_threads(one, cells), start=1):
-        for name, table in found.items():
-            parts.setdefault(name, []).append(table)
-        progress("decisions", done / len(cells))
-    tables = {name: pd.concat(own, ignore_index=True) for name, own in parts.items()}
+    tables = joined_by_name(in_threads(one, cells), len(cells), partial(progress, "decisions"))
     tables["frequencies"] = _frequencies(tables["decisions"], names)
     if "changes" in tables:
         tables["common_changes"] = common_changes(tables["changes"])
@@ -79,7 +76,7 @@ def _integrated(
 
     def log_density(normal: np.ndarray) -> np.ndarray:
         parts = np.array_split(normal, -(-normal.shape[-1] * size // POINTS_AT_A_TIME), axis=-1)
-        prior = -(np.square(normal) + np.log(2 * np.pi)).sum(axis=0) / 2
+        prior = log_standard_normal(normal)
         return prior + np.concatenate([log_likelihood(*values(part)) for part in parts])
 
     free = sum(isinstance(prior, Continuous) for prior in priors)

@@ -18,7 +18,7 @@ from cuebandit.inference.recovery.replication import RANKS, Replication
 from cuebandit.inference.result import Result, describe_run
 from cuebandit.inference.sampler import UNRELIABLE
 from cuebandit.inference.sweep import sweep
-from cuebandit.models.bandit.design import Design
+from cuebandit.models.bandit.design import Design, require_distinct
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.selection import applicable
 from cuebandit.models.bandit.task import Task
@@ -88,8 +88,7 @@ def analyse(
 
 
 def _names(designs: Sequence[Design]) -> dict[str, Design]:
-    if not designs or len({design.recipe for design in designs}) < len(designs):
-        raise InputError("Give one or more designs, each once.")
+    require_distinct(designs)
     but_for_games = [replace(design, games=1, like=None) for design in designs]
     alike = all(design == but_for_games[0] for design in but_for_games)
     return {

@@ -12,13 +12,12 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import betaincinv, expit, logit
 
-from cuebandit.datasets.errors import InputError, require_between, require_one_of
+from cuebandit.datasets.errors import require_between, require_one_of
 from cuebandit.datasets.formulas import read_formulas
 from cuebandit.datasets.regression import Regression
 from cuebandit.datasets.source import Source
 from cuebandit.inference.bandit.analysis import describe_model
 from cuebandit.inference.bandit.hierarchical import (
-    as_data,
     everyone_packed,
     pooled_names,
     pooled_sampler,
@@ -29,8 +28,9 @@ from cuebandit.inference.effects import effects
 from cuebandit.inference.result import Result, describe_run
 from cuebandit.inference.sweep import sweep
 from cuebandit.models.bandit.cohort import simulate_players
-from cuebandit.models.bandit.design import Design
+from cuebandit.models.bandit.design import Design, require_distinct
 from cuebandit.models.bandit.faults import fingerprint
+from cuebandit.models.bandit.graphs import as_data
 from cuebandit.models.bandit.heuristic import Heuristic
 
 STUDIES_PER_TASK = 5  # they share one compiled sampler
@@ -138,8 +138,7 @@ def analyse_power(
     progress: Progress,
 ) -> Result:
     require_between("The number of studies", studies, 1, 10_000)
-    if len({design.recipe for design in designs}) < len(designs):
-        raise InputError("Give one or more designs, each once.")
+    require_distinct(designs)
     tasks = []
     for design in designs:
         require_between("The number of people in a study of two groups", design.people, 4, 10_000)

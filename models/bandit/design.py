@@ -151,3 +151,8 @@ class Design:
         source = replace(data.source, name=name, notes=list(notes))
         # The players' priors were on this scale, which the rows would only estimate.
         return replace(data, source=source, rewards=self.tasks()[0][1].rewards)
+
+
+def require_distinct(designs: Sequence[Design]) -> None:
+    if not designs or len({design.recipe for design in designs}) < len(designs):
+        raise InputError("Give one or more designs, each once.")

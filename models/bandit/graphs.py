@@ -15,7 +15,7 @@ from cuebandit.models.bandit import likelihood
 from cuebandit.models.bandit.heuristic import Features, Heuristic
 from cuebandit.models.bandit.history import histories, history_of
 from cuebandit.models.bandit.levels import IMPOSSIBLE, Axis
-from cuebandit.models.bandit.likelihood import COUNTS, LEVEL_PRIOR, STATE_PRIOR
+from cuebandit.models.bandit.likelihood import COUNTS, LEVEL_PRIOR, STATE_PRIOR, Packed
 from cuebandit.models.bandit.task import tasks
 from cuebandit.models.bandit.terms import arrange, by_step, features_of
 from cuebandit.models.pooling import Ordinal, Population
@@ -161,3 +161,8 @@ def _observe(model: Heuristic, data: Values, nodes: Values) -> None:
         signature=f"{axes},(g,h,i){',(j,k)' * len(nodes)}->{axes}",
         observed=counts,
     )
+
+
+def as_data(packed: Packed) -> Packed:
+    """Under the names that the collapsed and pooled graphs give them."""
+    return {f"{name} data": x for name, x in packed.items()}

@@ -18,7 +18,7 @@ from cuebandit.inference.bandit.behaviour import (
 )
 from cuebandit.inference.result import Result
 from cuebandit.reports import style
-from cuebandit.reports.bandit import view
+from cuebandit.reports.bandit.figures import condition_panels
 from cuebandit.reports.content import Plot
 
 SHOWN_TRIALS = 200
@@ -75,7 +75,7 @@ def _curves(table: pd.DataFrame, x: str, y: str) -> Figure:
 def choices(result: Result, model: str) -> Figure:
     """One person's first trials in each condition, with games end to end."""
     arms, answered = result.run["arms"], result.trials.dropna(subset="choice")
-    panels = dict(list(view.by_condition(result, answered).items())[: style.MAX_PANELS])
+    panels = condition_panels(result, answered)
     two = len(arms) == 2
     y = f"Probability of arm {style.short(arms[1], 12)}" if two else "Probability of the choice"
     figure, axes = style.panels(list(panels), "Choice, with games end to end", y, 1.3, 1)

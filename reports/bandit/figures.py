@@ -14,7 +14,7 @@ ANNOTATED_ROWS = 24
 LABELLED_PEOPLE = 24  # where there are two rows of panels
 
 
-def _conditions(result: Result, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def condition_panels(result: Result, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return dict(list(view.by_condition(result, table).items())[: style.MAX_PANELS])
 
 
@@ -26,7 +26,7 @@ def _people_rows(table: pd.DataFrame) -> tuple[pd.Index, list[str], float]:
 
 
 def exploiting(result: Result, model: str) -> Figure:
-    conditions = _conditions(result, view.of_model(result.exploiting, model))
+    conditions = condition_panels(result, view.of_model(result.exploiting, model))
     people, names, height = _people_rows(result.participants)
     y = "Participant" if names else "Participants, most exploiting first"
     figure, axes = style.panels(list(conditions), "Trial", y, height, sharey=True)
@@ -60,7 +60,7 @@ def exploiting(result: Result, model: str) -> Figure:
 
 
 def optimal_exploiting(result: Result, model: str) -> Figure:
-    conditions = _conditions(result, view.of_model(result.exploiting, model))
+    conditions = condition_panels(result, view.of_model(result.exploiting, model))
     figure, axes = style.panels(list(conditions), "Trial", "Probability of exploiting", sharey=True)
     for axis, rows in zip(axes, conditions.values(), strict=True):
         rows = rows[rows["trial"] >= FIRST_DILEMMA]
@@ -72,7 +72,7 @@ def optimal_exploiting(result: Result, model: str) -> Figure:
 
 def agreement_with_optimal(result: Result, scores: pd.DataFrame) -> Figure:
     scores = scores[scores["model"].isin(view.ranked(result))]
-    conditions, models = _conditions(result, scores), list(scores["model"].unique())
+    conditions, models = condition_panels(result, scores), list(scores["model"].unique())
     figure, axes = style.panels(
         list(conditions), "Agreement with simulated optimal play", "",
         style.rows_height(len(models)) + 0.1, sharex=True, sharey=True,
@@ -127,7 +127,7 @@ def by_person(result: Result, column: str, label: str, models: list[str]) -> Fig
 
 def switch_points(result: Result) -> Figure:
     table = result.switch[result.switch["verdict"] != "poor fit"]
-    conditions, (people, names, height) = _conditions(result, table), _people_rows(table)
+    conditions, (people, names, height) = condition_panels(result, table), _people_rows(table)
     y = "Participant" if names else "Participants, by τ"
     x = "First trial of exploiting, τ"
     figure, axes = style.panels(list(conditions), x, y, height + 0.1, sharey=True)
@@ -164,7 +164,7 @@ def _switch_rows(axis: style.Axes, rows: pd.DataFrame, place: np.ndarray, small:
 
 
 def reward(result: Result) -> Figure:
-    conditions = _conditions(result, result.shortfall)
+    conditions = condition_panels(result, result.shortfall)
     titles = ["As earned", "With luck taken out"]
     x = "Reward per game, minus the optimal player's expected reward"
     figure, axes = style.panels(
@@ -182,7 +182,7 @@ def reward(result: Result) -> Figure:
 
 
 def causes(result: Result) -> Figure:
-    conditions = _conditions(result, result.shortfall)
+    conditions = condition_panels(result, result.shortfall)
     figure, axes = style.panels(
         [cause.capitalize() for cause in view.CAUSES.values()], "Expected reward lost per game", "",
         style.rows_height(len(conditions)), sharex=True, sharey=True,
@@ -220,7 +220,7 @@ def table1(result: Result) -> Figure:
 
 
 def stays(result: Result, table: pd.DataFrame) -> Figure:
-    conditions = _conditions(result, table)
+    conditions = condition_panels(result, table)
     figure, axes = style.panels(list(conditions), "Trial", "Share staying", 1.5, sharey=True)
     colour = OPTIMAL if view.is_optimal_run(result) else PEOPLE
     for axis, rows in zip(axes, conditions.values(), strict=True):
@@ -235,7 +235,7 @@ def stays(result: Result, table: pd.DataFrame) -> Figure:
 def estimates(result: Result, model: str) -> Figure:
     """Everyone's posterior means; for one person, their intervals."""
     table, names = view.of_model(result.parameters, model), view.parameters(result, model)
-    conditions, alone = _conditions(result, table), table["participant"].nunique() == 1
+    conditions, alone = condition_panels(result, table), table["participant"].nunique() == 1
     x = "Posterior mean" + (" and 95% interval" if alone else ", a dot per participant")
     height, columns = 0.5 + 0.22 * len(conditions), 4 if len(names) == 4 else 3
     figure, axes = style.panels(list(map(text.plain, names)), x, "", height, columns, sharey=True)
@@ -265,7 +265,7 @@ def frequencies(result: Result) -> Figure:
 
 
 def population_levels(result: Result, table: pd.DataFrame) -> Figure:
-    conditions, name = _conditions(result, table), table["parameter"].iloc[0]
+    conditions, name = condition_panels(result, table), table["parameter"].iloc[0]
     figure, axes = style.panels(list(conditions), name, "Share of people", 1.4, sharey=True)
     for axis, rows in zip(axes, conditions.values(), strict=True):
         axis.vlines(rows["parameter_value"], rows["lower"], rows["upper"], PEOPLE, lw=1.1)

@@ -24,8 +24,8 @@ NOTATION = (
 def paragraphs(result: Result) -> list[str]:
     models = (
         f"{facts['label']}: {facts.get('equations') or facts['description']}"
-        + (f" Priors: {view.priors(result, name)}." if facts["priors"] else "")
-        for name, facts in result.run["models"].items()
+        + (f" Priors: {text.priors(facts['priors'])}." if facts["priors"] else "")
+        for facts in result.run["models"].values()
     )
     return methods.paragraphs(result, list(_sentences(result)), NOTATION, *models)
 

@@ -20,7 +20,7 @@ STAYS = (
 
 def page(result: Result, model: str) -> Page:
     facts = result.run["models"][model]
-    priors = f"Priors: {view.priors(result, model) or 'it has no parameters'}."
+    priors = f"Priors: {text.priors(facts['priors']) or 'it has no parameters'}."
     about = list(filter(None, [facts["description"], facts.get("equations"), priors]))
     return Page(
         f"{facts['label']}: posteriors",

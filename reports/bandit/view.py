@@ -63,10 +63,6 @@ def conditions(result: Result, table: pd.DataFrame) -> pd.Series:
     )
 
 
-def priors(result: Result, model: str) -> str:
-    return "; ".join(f"{name}: {x}" for name, x in result.run["models"][model]["priors"].items())
-
-
 def by_condition(result: Result, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Shortest games first, so that panels line up by environment."""
     groups = table.groupby(conditions(result, table), sort=False)

@@ -203,7 +203,7 @@ def _parameters(result: Result) -> Figure:
 def methods(result: Result) -> Iterator[str]:
     if "priors" not in result.run:
         return
-    priors = "; ".join(f"{name}: {prior}" for name, prior in result.run["priors"].items())
+    priors = text.priors(result.run["priors"])
     held = ", ".join(f"{name} = {x:g}" for name, x in result.run["options"]["held"].items())
     yield (
         "We also fitted a searcher that opens cues by the Plackett–Luce rule, with utilities from "

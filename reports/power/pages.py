@@ -5,7 +5,7 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from cuebandit.inference.result import Result
-from cuebandit.reports import methods, style
+from cuebandit.reports import methods, style, text
 from cuebandit.reports.content import Page, Plot
 from cuebandit.reports.power import summary
 from cuebandit.reports.recovery.pages import PARTICIPANT_TREES, models, people
@@ -18,7 +18,7 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
     (drawn,) = result.run["players"].values()
     sentences = [
         "Each simulated person kept one set of parameters in all conditions, drawn from these: "
-        f"{'; '.join(f'{name}: {prior}' for name, prior in drawn.items())}. The groups were then "
+        f"{text.priors(drawn)}. The groups were then "
         "moved apart on the logit scale until their means differed by the stated effect. Each "
         "study was fitted with partial pooling and an effect of group on every parameter, under "
         f"these priors: {methods.priors(result)}."
