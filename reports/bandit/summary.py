@@ -52,17 +52,18 @@ def findings(result: Result) -> list[str]:
 
 
 def conclusion(result: Result) -> list[str]:
-    """One winner, how sure that is, and whom it leaves out. Then any effects."""
+    """One winner, how sure that is, and whom it leaves out. Then any changes and effects."""
     people, described = result.participants, view.described(result)
     said = _leader(result, people[described]) if described.any() else ""
     if "yardstick_gain" in people:  # the first release made no such check
+        single, missed = "single " * ("switching" in result.tables), (~described).sum()
         said += (
             " The check of fit found nothing amiss."
             if described.all()
-            else f" No model is adequate for {(~described).sum():,} of {text.people(len(people))}."
+            else f" No {single}model is adequate for {missed:,} of {text.people(len(people))}."
         )
     pooled = population.effects(result, view.model_labels(result))
-    return list(filter(None, [said.strip(), " ".join(pooled)]))
+    return list(filter(None, [said.strip(), " ".join(changes(result)), " ".join(pooled)]))
 
 
 def _leader(result: Result, described: pd.DataFrame) -> str:

@@ -106,3 +106,15 @@ def test_the_conclusion_claims_no_winner_where_people_and_population_disagree():
     result = cuebandit.fit_human(frame, models="wsls,guess")  # each has a Bayes factor of 32/6
     assert set(result.participants["best_model"]) == {"guess"}
     assert conclusion(result)[0].startswith("No one model leads")
+
+
+def test_the_conclusion_says_when_people_change_strategy():
+    design = {"people": 2, "games": 20, "horizons": [16], "environments": {"neutral": (1, 1)}}
+    first = cuebandit.simulate("wsls", {"gamma": 0.95}, **design)
+    then = cuebandit.simulate("optimal_lapse", {"epsilon": 0.1}, seed=1, **design)
+    frame = pd.concat([first, then.assign(game=then["game"] + 20)]).iloc[:, :7]
+    said = " ".join(
+        conclusion(cuebandit.fit_human(frame, models="wsls,optimal_lapse", switching=True))
+    )
+    assert "No single model is adequate for 2 of 2" in said
+    assert "The commonest change is from WSLS to optimal with lapses" in said
