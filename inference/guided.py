@@ -25,6 +25,7 @@ ROUND, REPORT = 10, 100  # iterations in one compiled call, and between reports 
 WINDOWS = (0.05, 0.1, 0.15, 0.25, 0.45, 0.85)  # shares of the tuning after which it is refitted
 DURATION, MAX_STEPS = 2.0, 128  # of a trajectory: the least on average, and the most
 OFFERS, DEGREES_OF_FREEDOM = 3, 4
+STEPS_PER_OFFERING = 8  # a posterior that needs long trajectories gains from more offers too
 # This gives steadier step sizes than the usual gamma, which suits windows so short.
 start_step, tune_step, _ = dual_averaging_adaptation(0, gamma=0.2)
 
@@ -75,7 +76,7 @@ class Guided:
             if not tuned:
                 chains[:], first = self._tuned(effort, seed, arrays)
                 tuned.append(first)
-            tuning, total = tuned[0], effort.draws * effort.thin
+            tuning, total = tuned[0], effort.iterations
             if effort.target_accept != tuning.target_accept:
                 smaller = np.sqrt((1 - effort.target_accept) / (1 - tuning.target_accept))
                 tuning = tuned[0] = tuning._replace(
@@ -89,7 +90,7 @@ class Guided:
                 if seen["diverging"].any() and effort.target_accept < last_target:
                     return Trace({}, int(seen["diverging"].sum()), effort)
             seen = {name: np.concatenate([x[name] for x in parts], 1) for name in parts[0]}
-            kept = {name: x[:, : total : effort.thin] for name, x in seen.items()}
+            kept = {name: x[:, effort.kept] for name, x in seen.items()}
             draws = self.density.nodes(kept["shared"], kept["z"]) | {BY_PERSON: kept[BY_PERSON]}
             return Trace(draws, int(seen["diverging"].sum()), effort, {n: kept[n] for n in STATS})
 
@@ -164,12 +165,18 @@ def _round(density: Density, chain: Chain, tuning: Tuning, data: list[Array]) ->
             own = density.logp(chain.shared, given.z(offset), data, density.no_nudge)[1]
             return own + given.log_jacobian
 
-        offset, evidence = _offered_afresh(for_people, given.offset(chain.z), by_person)
+        def offering(count: Array, last: tuple[Array, Array]) -> tuple[Array, Array]:
+            return _offered_afresh(jax.random.fold_in(for_people, count), last[0], by_person)
+
+        size = jnp.where(tuning.step_size, tuning.step_size, jnp.exp(chain.step.log_step_size))
+        usual = jnp.minimum(tuning.duration / size, tuning.max_steps)
+        offerings = jnp.maximum(usual // STEPS_PER_OFFERING, 1).astype(int)
+        start = given.offset(chain.z), jnp.zeros(density.people)
+        offset, evidence = jax.lax.fori_loop(0, offerings, offering, start)
         position = (unscale @ chain.shared, offset)
         (logp, free), (gradient, by_free) = jax.value_and_grad(joint, (0, 1), has_aux=True)(
             position, density.no_nudge
         )
-        size = jnp.where(tuning.step_size, tuning.step_size, jnp.exp(chain.step.log_step_size))
         duration, shorter = jax.random.uniform(for_length, (2,), minval=0.5, maxval=1.5)
         size *= jnp.minimum(shorter, 1)  # some small steps free a chain from a tight corner
         state, info = hmc.build_kernel()(

@@ -31,7 +31,10 @@ DRAWS = 500  # kept from each chain
 NUTS_PLAN = Plan(Effort(500, 0.9, draws=DRAWS), (2, 6, 18))
 # Going on costs far less than NUTS does, however poor the first draws look.
 GUIDED_PLAN = Plan(
-    Effort(200, 0.8, draws=DRAWS), (1, 2, 3, 5, 8, 12), 1.5, ((200, 0.92), (200, 0.97), (200, 0.99))
+    Effort(200, 0.8, draws=DRAWS),
+    (1, 1.4, 2, 3, 5, 8, 12),
+    1.5,
+    ((200, 0.92), (200, 0.97), (200, 0.99)),
 )
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(31)
 
@@ -86,7 +89,7 @@ class Pooled:
             "converged": bool(converged(*worst, divergences)),
             "tune": effort.tune,
             "target_accept": effort.target_accept,
-            "draws": effort.draws * effort.thin,
+            "draws": effort.iterations,
         }
 
     @property

@@ -21,8 +21,16 @@ STATS = {"diverging": "diverging", "energy": "energy", "lp": "logp"}  # ArviZ's 
 class Effort:
     tune: int
     target_accept: float
-    thin: int = 1
+    thin: float = 1
     draws: int = DRAWS
+
+    @property
+    def iterations(self) -> int:
+        return round(self.draws * self.thin)
+
+    @property
+    def kept(self) -> np.ndarray:
+        return np.arange(self.draws) * self.iterations // self.draws
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class Plan:
     """How a sampler tries harder."""
 
     first: Effort
-    lengths: tuple[int, ...] = (1, 3, 9)  # of a chain, in multiples of the draws that are kept
+    lengths: tuple[float, ...] = (1, 3, 9)  # of a chain, in multiples of the draws that are kept
     leap: float = np.inf  # a length within this factor of the last is tried even if it looks short
     # Tuning and target acceptance, after each divergence.
     caution: tuple[tuple[int, float], ...] = ((500, 0.98), (1000, 0.997))
@@ -106,7 +114,7 @@ class Sampler:
             running = nutpie.sample(
                 self.compiled.with_data(**{name: x for name, x in data.items() if name in used}),
                 tune=effort.tune,
-                draws=effort.draws * effort.thin,
+                draws=effort.iterations,
                 chains=CHAINS,
                 target_accept=effort.target_accept,
                 seed=seed,
@@ -119,9 +127,9 @@ class Sampler:
             except BaseException:
                 running.cancel()
                 raise
-        draws = {name: tree["posterior"][name].values[:, :: effort.thin] for name in self.names}
+        draws = {name: tree["posterior"][name].values[:, effort.kept] for name in self.names}
         found = tree["sample_stats"]
-        stats = {name: found[own].values[:, :: effort.thin] for name, own in STATS.items()}
+        stats = {name: found[own].values[:, effort.kept] for name, own in STATS.items()}
         return Trace(draws, int(found["diverging"].sum()), effort, stats)
 
 

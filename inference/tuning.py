@@ -5,6 +5,7 @@ import numpy as np
 from cuebandit.inference.guide import Guide
 
 BRISK, MAX_SLOWNESS = 0.5, 3  # 1 less the correlation of successive draws; the most to allow for
+CLEAR, FLATTEST = 3, 0.05  # standard errors; the least eigenvalue of a matrix of correlations
 
 
 def fitted_guide(free: np.ndarray, gradient: np.ndarray) -> Guide:
@@ -23,17 +24,21 @@ def fitted_guide(free: np.ndarray, gradient: np.ndarray) -> Guide:
 
 def fitted_scale(draws: np.ndarray, gradients: np.ndarray) -> np.ndarray:
     """The root of a covariance midway between that of the draws (chain, draw, node) and the one
-    that their gradients imply, as in nutpie. Few draws are trusted only for the diagonal."""
+    that their gradients imply, as in nutpie. Most nodes are unrelated, so a correlation is kept
+    only as far as it stands out from the noise of so few draws."""
     x, y = (
         np.vstack(list(own - own.mean(axis=1, keepdims=True)))
         for own in (draws, np.nan_to_num(gradients))
     )
     unit = np.sqrt((x.std(axis=0) + 1e-6) / (y.std(axis=0) + 1e-6))
-    trust = len(x) / (len(x) + 4 * len(unit))
 
     def shrunk(own: np.ndarray) -> np.ndarray:
-        covariance = own.T @ own / len(own)
-        return trust * covariance + (1 - trust) * np.diag(np.diag(covariance) + 1e-9)
+        spread = own.std(axis=0) + 1e-6
+        found = (own / spread).T @ (own / spread) / len(own)
+        found *= (1 - CLEAR**2 / (len(own) * found**2 + 1e-9)).clip(0)
+        np.fill_diagonal(found, 1)
+        sizes, axes = np.linalg.eigh(found)
+        return (axes * sizes.clip(FLATTEST)) @ axes.T * np.outer(spread, spread)
 
     root, inverse = (_power(shrunk(y * unit), exponent) for exponent in (0.5, -0.5))
     midway = inverse @ _power(root @ shrunk(x / unit) @ root, 0.5) @ inverse

@@ -5,7 +5,7 @@ terms of its formula, plus the person's own shift on that *occasion*: a conditio
 differs within people. Shifts are normal, and correlated across occasions and across parameters.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -45,6 +45,9 @@ class Population:
     priors: Mapping[str, Continuous]
     ordinal: Mapping[str, Ordinal] = field(default_factory=dict)
     scales: Mapping[str, float] = field(default_factory=dict)  # in place of the usual
+    # Parameters that apply on only one occasion. Its correlation with the others would have two
+    # equal peaks, of opposite signs, so it is 0.
+    unrepeated: Collection[str] = ()
 
     def __post_init__(self) -> None:
         if len(self.names) * len(self.occasions) > MAX_SHIFTS:
@@ -167,8 +170,9 @@ class Population:
             spread = pm.HalfNormal("spread", scale, default_transform=Folded())
             if self.practises.any():
                 spread *= (np.arange(occasions) < occasions - 1) | self.practises[:, None]
-            uniform = np.ones(occasions)
-            parts.append(spread[..., None] * _correlation_root("stability", uniform, len(scale)))
+            stable = _correlation_root("stability", np.ones(occasions), len(scale))
+            once = np.array([name in self.unrepeated for name in varied])[:, None, None]
+            parts.append(spread[..., None] * pt.where(once, np.eye(occasions), stable))
         if len(varied) < count:
             shared = np.zeros((count - len(varied), occasions, occasions))
             if self.people < len(self.person):

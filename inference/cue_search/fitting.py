@@ -47,7 +47,10 @@ def prepare(data: CueData, priors: Priors) -> Searcher:
         )
     free = free_priors(priors, trials.used, trials.cues)
     data.regression.require_targets({FITTED: list(free)})
-    return Searcher(trials, Population(FITTED, data.regression, free, {}, SCALES), held(priors))
+    places = data.cells["environment"]
+    once = [name for name, cells in trials.cells_with.items() if places[cells].nunique() == 1]
+    population = Population(FITTED, data.regression, free, {}, SCALES, once)
+    return Searcher(trials, population, held(priors))
 
 
 def predict_second_halves(
@@ -109,8 +112,7 @@ def estimates(
     data: CueData, trials: Trials, pooled: Pooled
 ) -> tuple[dict[str, pd.DataFrame], dict[str, xr.DataTree]]:
     """A cue's prior is left out wherever that cue is not."""
-    names = pooled.population.names
-    has = {f"prior[{cue}]": (trials.prior_index == i).any(0) for i, cue in enumerate(trials.cues)}
+    names, has = pooled.population.names, trials.cells_with
     method = HIERARCHICAL if pooled.converged else UNRELIABLE
     draws, parts = np.full(pooled.draws[FREE].shape, np.nan, np.float32), []
     for cell in range(len(data.cells)):

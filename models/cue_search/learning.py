@@ -38,15 +38,12 @@ def remember(total: Tensor, added: Tensor, decay: Tensor) -> Tensor:
 
 def sums_before(added: Tensor, decay: Tensor) -> Tensor:
     """What is remembered of earlier trials, which are on axis 0."""
+
+    def step(new: Tensor, total: Tensor, decay: Tensor) -> list[Tensor]:
+        return [pt.specify_shape(remember(total, new, decay), total.type.shape), total]
+
     start = pt.zeros_like(added[0] * decay)
-    after = pytensor.scan(
-        lambda new, total, decay: pt.specify_shape(remember(total, new, decay), total.type.shape),
-        sequences=[added],
-        outputs_info=[start],
-        non_sequences=[decay],
-        return_updates=False,
-    )
-    return pt.concatenate([start[None], after[:-1]])
+    return pytensor.scan(step, [added], [start, None], [decay], return_updates=False)[1]
 
 
 def shapes(counts: Tensor) -> Values:

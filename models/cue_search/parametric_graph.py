@@ -53,6 +53,12 @@ class Trials:
         ).astype(int)
 
     @cached_property
+    def cells_with(self) -> dict[str, np.ndarray]:
+        """For each cue's prior, whether a cell has that cue."""
+        cues = enumerate(self.cues)
+        return {f"prior[{cue}]": (self.prior_index == i).any(axis=0) for i, cue in cues}
+
+    @cached_property
     def evidence(self) -> np.ndarray:
         """Each cue's, if it is seen. It is NaN where the file doesn't have the values."""
         return self.side_by_side(lambda own: own["lead"].values * decisions.weights(own))
