@@ -20,6 +20,7 @@ from cuebandit.inference.guide import Array, Density, Guide
 from cuebandit.inference.parallel import in_threads
 from cuebandit.inference.sampler import BY_PERSON, STATS, Effort, Trace
 from cuebandit.inference.tuning import fitted_guide, fitted_scale, slowness
+from cuebandit.models.symbolic import jit
 
 ROUND, REPORT = 10, 100  # iterations in one compiled call, and between reports of progress
 WINDOWS = (0.05, 0.1, 0.15, 0.25, 0.45, 0.85)  # shares of the tuning after which it is refitted
@@ -52,7 +53,7 @@ class Guided:
     """Compiled once, to be sampled with any data of the same shape."""
 
     def __init__(self, density: Density) -> None:
-        self.density, self.advance = density, jax.jit(partial(_round, density))
+        self.density, self.advance = density, jit(partial(_round, density))
         self.compiled = False
 
     def runs(

@@ -1,8 +1,10 @@
 """Work shared among this machine's cores."""
 
+import atexit
 import gc
 import multiprocessing
 import os
+import signal
 import threading
 import time
 from collections import deque
@@ -35,13 +37,15 @@ def in_threads[Item, Done](work: Callable[[Item], Done], items: Iterable[Item]) 
 def in_processes[Done](jobs: Iterable[Callable[[], Done]], workers: int = -1) -> Iterator[Done]:
     """For plain Python. The jobs start at once, and results come as they finish."""
     parallel = Parallel(
-        workers, "loky", "generator_unordered", initializer=_start_worker, initargs=(os.getpid(),)
+        workers, "loky", "generator_unordered", initializer=start_worker, initargs=(os.getpid(),)
     )
     return parallel(delayed(job)() for job in jobs)
 
 
-def _start_worker(parent: int) -> None:
+def start_worker(parent: int) -> None:
     gc.set_threshold(100_000)  # the libraries make millions of objects, and little garbage
+    atexit.register(gc.freeze)  # or exiting spends half a second on them
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C for all
     _end_with(parent)
 
 

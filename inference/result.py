@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
@@ -16,9 +17,11 @@ import xarray as xr
 
 from cuebandit.datasets.errors import InputError, require_one_of
 from cuebandit.datasets.source import Source
+from cuebandit.inference.helpers import shared_out
 from cuebandit.inference.migration import from_format_1
 
 FORMAT = 2
+LARGE_TREE = 100_000_000  # bytes: too many to copy to a helper
 PACKAGES = (
     "cuebandit",
     "pymc",
@@ -74,26 +77,27 @@ class Result:
         posterior = xr.DataTree.from_dict({"posterior": self.posterior[model]["posterior"].dataset})
         return type(self)(self.run, tables, {model: posterior})
 
-    def by_participant(
-        self, people: Sequence[str], trees: Sequence[str]
-    ) -> Iterator[tuple[str, Self]]:
-        """For each person, a result that holds no other individual's rows, and their own draws
+    def by_participant(self, trees: Sequence[str]) -> Callable[[str], Self]:
+        """For any person, a result that holds no other individual's rows, and their own draws
         from these `trees`."""
         rows = {
             name: table.groupby("participant").indices
             for name, table in self.tables.items()
             if "participant" in table
         }
+        shared = {name: table for name, table in self.tables.items() if name not in rows}
         # The input's name and notes can name people too.
         run = self.run | {"input": self.run["input"] | {"name": "", "notes": []}}
-        for person in people:
+
+        def of(person: str) -> Self:
             own = {n: self.tables[n].iloc[r[person]] for n, r in rows.items() if person in r}
-            shared = {name: table for name, table in self.tables.items() if name not in rows}
             cells = {"cell": rows["cells"][person]}
             draws = {
                 name: _part(self.posterior[name], cells) for name in trees if name in self.posterior
             }
-            yield person, type(self)(run, shared | own, draws)
+            return type(self)(run, shared | own, draws)
+
+        return of
 
     def write(self, folder: Path) -> None:
         """CSV is for people. The Parquet copies keep types and every digit, for `read`."""
@@ -102,9 +106,13 @@ class Result:
             write_table(table, folder / "tables" / f"{name}.parquet")
             text = pyarrow.Table.from_pandas(spreadsheet_safe(table), preserve_index=False)
             pyarrow.csv.write_csv(text, folder / f"{name}.csv")
-        for name, tree in self.posterior.items():
-            (folder / "posterior").mkdir(exist_ok=True)
-            (folder / "posterior" / f"{name}.nc").write_bytes(_netcdf(tree))
+
+        def job(name: str) -> Callable[[], None]:
+            return partial(_write_tree, self.posterior[name], folder / "posterior" / f"{name}.nc")
+
+        small = all(tree.nbytes < LARGE_TREE for tree in self.posterior.values())
+        for _ in shared_out(job, list(self.posterior), __name__, 2 if small else None):
+            pass
         contents = {"tables": list(self.tables), "posteriors": list(self.posterior)}
         write_run(folder, self.run | contents)
 
@@ -143,7 +151,7 @@ def read_file(path: Path) -> Any:
         raise InputError(f"{path} is damaged or missing. Run the analysis again.") from error
 
 
-def _netcdf(tree: xr.DataTree) -> memoryview:
+def _write_tree(tree: xr.DataTree, path: Path) -> None:
     """Built in memory: HDF5 can crash the process when a disk fills under it. Discrete draws
     are the bulk of the largest trees, and shrink severalfold."""
     encoding = {
@@ -154,7 +162,8 @@ def _netcdf(tree: xr.DataTree) -> memoryview:
         }
         for node in tree.leaves
     }
-    return tree.to_netcdf(engine="h5netcdf", encoding=encoding)
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding))
 
 
 def describe_run(command: str, source: Source, options: Mapping[str, Any]) -> dict[str, Any]:

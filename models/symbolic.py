@@ -26,6 +26,12 @@ type Runner = Callable[..., Sequence[np.ndarray]]
 
 UNCOMPILED = Mode(linker="py", optimizer=None)
 CACHE_BYTES = 200_000_000  # of compiled code, kept for later runs
+# Our arrays are too small to repay XLA's own threads, and we fill the cores with whole calls.
+XLA_OPTIONS = {
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    "xla_cpu_experimental_ynn_fusion_type": "",
+    "xla_cpu_prefer_vector_width": 512,
+}
 BUILDING = threading.RLock()  # PyTensor builds and rewrites one graph at a time
 # Uncompiled, PyTensor would run these an element at a time.
 VECTORISED: dict[str, Expression] = {
@@ -82,10 +88,32 @@ def _prepared(
         built = graph(inputs)
         names = list(built) if isinstance(built, Mapping) else None
         outputs = [pt.cast(x, "float64") for x in ([built] if names is None else built.values())]
-        return names, (through_jax if compiled else _interpreted)(list(inputs.values()), outputs)
+        if compiled:
+            return names, jit(through_jax(list(inputs.values()), outputs))
+        return names, _interpreted(list(inputs.values()), outputs)
+
+
+def jit(function: Expression) -> Expression:
+    """Compiled by JAX, to run on one thread."""
+    import jax
+
+    return jax.jit(function, compiler_options=_known_options())
+
+
+@cache
+def _known_options() -> dict[str, Any]:
+    """XLA renames its options now and then, and none of these changes a result."""
+    import jax
+
+    try:
+        jax.jit(lambda: 0, compiler_options=XLA_OPTIONS)()
+    except jax.errors.JaxRuntimeError:
+        return {}
+    return XLA_OPTIONS
 
 
 def through_jax(inputs: list[Tensor], outputs: list[Tensor]) -> Runner:
+    """A function for JAX to trace."""
     import jax
 
     if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]

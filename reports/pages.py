@@ -4,23 +4,22 @@ import base64
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from functools import partial
 from importlib import import_module
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from joblib import cpu_count
 
 from cuebandit.inference.common import Progress, quiet
-from cuebandit.inference.parallel import in_processes
+from cuebandit.inference.helpers import shared_out
 from cuebandit.inference.result import Result
 from cuebandit.reports.content import Page, Plot
 from cuebandit.reports.references import cited_in
 
-PAGES_PER_WORKER = 10  # fewer would not repay its start
+FEW_PAGES = 6  # would not repay a helper's start
 TEMPLATES = Environment(
     loader=PackageLoader("cuebandit.reports"),
     autoescape=True,
@@ -71,25 +70,32 @@ def page_names(ids: Iterable[str]) -> dict[str, str]:
 
 def write(result: Result, folder: Path, progress: Progress = quiet) -> None:
     pages = part(result, "pages")
-    links, models = page_names(pages.people(result)), pages.models(result)
-    jobs = chain(
-        (partial(_write_model, result.of_model(model), model, folder) for model in models),
-        (
-            partial(_write_participant, own, person, folder / links[person])
-            for person, own in result.by_participant(list(links), pages.PARTICIPANT_TREES)
-        ),
-    )
-    total = len(models) + len(links)
+    links, own = page_names(pages.people(result)), result.by_participant(pages.PARTICIPANT_TREES)
+
+    def job(page: tuple[str, str]) -> Callable[[], None]:
+        kind, name = page
+        if kind == "participant":
+            return partial(_write_participant, own(name), name, folder / links[name])
+        if kind == "model":
+            return partial(_write_model, result.of_model(name), name, folder)
+        return partial(_write_dashboard, result, links, folder)
+
+    # Models come last, so that often only a helper has to import ArviZ.
+    todo = [("dashboard", ""), *(("participant", person) for person in links)]
+    todo += [("model", model) for model in pages.models(result)]
     progress("pages", 0)
-    written = in_processes(jobs, min(cpu_count(), 1 + total // PAGES_PER_WORKER))
-    dashboard = pages.dashboard(result, links)
+    with closing(shared_out(job, todo, pages.__name__, 0 if len(todo) > FEW_PAGES else 2)) as drawn:
+        for done, _ in enumerate(drawn, start=1):
+            progress("pages", done / len(todo))
+
+
+def _write_dashboard(result: Result, links: dict[str, str], folder: Path) -> None:
+    dashboard = part(result, "pages").dashboard(result, links)
     _write_page(result, dashboard, folder / "index.html", folder / "figures")
     methods = "\n\n".join(dashboard.sections["Methods"])
     (folder / "methods.txt").write_text(methods + "\n", encoding="utf-8")
     entries = "\n".join(work.bibtex() for work in cited_in(methods))
     (folder / "references.bib").write_text(entries, encoding="utf-8")
-    for done, _ in enumerate(written, start=1):
-        progress("pages", done / total)
 
 
 def _write_model(result: Result, model: str, folder: Path) -> None:

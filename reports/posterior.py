@@ -89,7 +89,7 @@ def densities(draws: xr.Dataset, names: Sequence[str], priors: pd.DataFrame, col
             height = np.diff(prior["share"]) / np.diff(edges)
             axis.plot(edges[1:] - np.diff(edges) / 2, height, "--", color=style.BASELINE)
         axis.locator_params(axis="x", nbins=4)
-    return figure
+    return style.pinned(figure)
 
 
 def masses(draws: xr.Dataset, name: str, colour: str) -> Figure:
@@ -103,7 +103,7 @@ def masses(draws: xr.Dataset, name: str, colour: str) -> Figure:
         axis.bar(values, counts / own.size, width, color=colour)
         if levels.dtype.kind == "i":
             style.whole_ticks(axis)
-    return figure
+    return style.pinned(figure)
 
 
 def traces(draws: xr.Dataset, names: Sequence[str]) -> Figure:

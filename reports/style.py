@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedFormatter, FixedLocator, MaxNLocator
 
 type Axes = Any
 
@@ -28,6 +28,7 @@ CATEGORIES = (*SERIES[:6], "#332288", "#999933", "#882255", "#44AA99", "#F0E442"
 SHADES = "Greys"
 
 WIDTH = 7.2  # inches: a journal's two columns
+LINE = 0.16  # inches, of text
 MAX_PANELS = 12
 MAX_LABELLED_ROWS = 60
 RC = {
@@ -83,18 +84,27 @@ def panels(
 
 
 def pinned(figure: Figure) -> Figure:
-    """Lay out `panels` by arithmetic, which halves the time of a figure drawn for every person."""
+    """Lay out a grid of panels by arithmetic, which halves the time of a figure. Call it last."""
     first: Any = figure.axes[0]
-    height = figure.get_figheight()
+    height, rows = figure.get_figheight(), first.get_gridspec().nrows
     labels = first.yaxis.get_major_formatter().format_ticks(first.get_yticks())
     font = FontProperties(size=matplotlib.rcParams["font.size"])
-    widths = (text_to_path.get_text_width_height_descent(x, font, False)[0] / 72 for x in labels)
+    longest = sorted(labels, key=len)[-3:]
+    widths = (text_to_path.get_text_width_height_descent(x, font, False)[0] / 72 for x in longest)
     left = max(widths, default=0) + 0.2 + 0.25 * bool(figure.get_supylabel())
-    top, bottom = 0.25 + 0.25 * bool(figure.legends), 0.5
-    rows = first.get_gridspec().nrows
-    each = (height - top - bottom - 0.5 * (rows - 1)) / rows
+    title = 0.1 + LINE * max(len(axis.get_title().splitlines()) for axis in figure.axes)
+    top, bottom = title + sum(0.1 + LINE * x.rows for x in figure.legends), 0.5  # type: ignore[attr-defined]
+    gap = title + 0.25 * first.xaxis.get_tick_params().get("labelbottom", True)
+    each = (height - top - bottom - gap * (rows - 1)) / rows
     figure.set_layout_engine(None)
-    figure.subplots_adjust(left / WIDTH, bottom / height, 0.98, 1 - top / height, 0.17, 0.5 / each)
+    margins = left / WIDTH, bottom / height, 0.98, 1 - top / height
+    figure.subplots_adjust(*margins, 0.17, gap / each)
+    for axis in figure.axes:
+        for own in (axis.xaxis, axis.yaxis):
+            if not own.get_label_text():  # placing it would measure every tick
+                own.set_label_coords(0, 0)
+            marks = own.get_tick_params()
+            own.set_visible(marks.get("length") != 0 or marks.get("labelleft", True))
     return figure
 
 
@@ -109,7 +119,9 @@ def rows_height(rows: int) -> float:
 def label_rows(axis: Axes, labels: Sequence[str], most: int = 26) -> None:
     """Name the rows 0, 1, … from the top, if there is room."""
     named = [short(label, most) for label in labels] if len(labels) <= MAX_LABELLED_ROWS else []
-    axis.set_yticks(range(len(named)), named)
+    # Unlike set_yticks, these make no ticks until they are drawn.
+    axis.yaxis.set_major_locator(FixedLocator(range(len(named))))
+    axis.yaxis.set_major_formatter(FixedFormatter(named))
     axis.set_ylim(len(labels) - 0.5, -0.5)
     axis.tick_params(axis="y", length=0)
 
@@ -159,4 +171,7 @@ def legend(figure: Figure, columns: int = 4) -> None:
         handles, labels = axis.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     if entries:
-        figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
+        made: Any = figure.legend(
+            entries.values(), entries, loc="outside upper center", ncols=columns
+        )
+        made.rows = -(-len(entries) // columns)

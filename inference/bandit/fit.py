@@ -1,8 +1,9 @@
 """Fit models to every cell, batch by batch, and put each model's batches together."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from cuebandit.inference.bandit.settings import NUTS, Settings
 from cuebandit.inference.bandit.stays import stay_check
 from cuebandit.inference.bandit.trees import tree
 from cuebandit.inference.common import CHAINS, DRAWS, Progress, generator, quiet
+from cuebandit.inference.helpers import LocalProgress, helpers_at_hand, shared_out
 from cuebandit.inference.parallel import in_threads
 from cuebandit.inference.weighted import Weighted
 from cuebandit.models.bandit.heuristic import Heuristic
@@ -24,6 +26,9 @@ from cuebandit.models.bandit.task import tasks
 
 # Estimates come from the integration, not from these draws, so a large study keeps fewer.
 INDEPENDENT_DRAWS, FEWER_DRAWS, MANY_CELLS = 1000, 400, 2000
+# Small batches are mostly Python, so there processes share the models. Large ones are mostly NumPy,
+# so there threads share the batches, and need no copy of the data.
+MANY_MODELS, MANY_ROWS, PATIENCE = 4, 500_000, 0.3
 
 
 @dataclass(frozen=True)
@@ -36,13 +41,30 @@ class Fit:
 def fit_models(
     models: Sequence[Heuristic], data: BanditData, settings: Settings, progress: Progress = quiet
 ) -> dict[str, Fit]:
+    def job(model: Heuristic) -> Callable[[], Fit]:
+        return partial(_fit, model, data, settings, LocalProgress(progress), map)
+
+    if len(models) < MANY_MODELS or len(data.game_of_row) > MANY_ROWS or not helpers_at_hand():
+        return {model.name: _fit(model, data, settings, progress, in_threads) for model in models}
+    # Each end of the queue starts with slow models, so that both finish on quick ones.
+    slow = sorted(models, key=lambda x: (bool(x.learn), len(x.continuous)), reverse=True)
+    fits = {}
+    with closing(shared_out(job, slow[::2] + slow[1::2][::-1], __name__, PATIENCE)) as finished:
+        for model, fits[model.name] in finished:
+            progress(model.name, 1)
+    return {model.name: fits[model.name] for model in models}
+
+
+def _fit(
+    model: Heuristic, data: BanditData, settings: Settings, progress: Progress, each: Callable
+) -> Fit:
+    """`each` maps a function over the batches."""
     draws = FEWER_DRAWS if len(data.cells) > MANY_CELLS else INDEPENDENT_DRAWS
     kept = Kept.of(data, CHAINS * DRAWS if settings.method == NUTS else draws)
     needed, labels = tasks(data, settings.untried), data.cell_labels
-    groups = {model: group_cells(data, needed, model) for model in models}
+    groups = group_cells(data, needed, model)
 
-    def integrate(job: tuple[Heuristic, np.ndarray]) -> Described | tuple[Batch, Weighted]:
-        model, cells = job
+    def integrate(cells: np.ndarray) -> Described | tuple[Batch, Weighted]:
         batch = Batch.for_model(model, data, needed[cells[0]], cells)
         rng = generator(settings.seed, model.name, labels[cells[0]])
         reference = density.integrate(batch, batch.packed, rng)
@@ -54,20 +76,15 @@ def fit_models(
             batch, integrated(batch, reference, kept.count, rng), kept, settings.loo, rng
         )
 
-    results = in_threads(integrate, ((model, cells) for model in models for cells in groups[model]))
-    fits = {}
-    for model in models:
-        nuts, parts = Nuts(max(map(len, groups[model]))), list[Described]()
-        progress(model.name, 0)
-        for part in islice(results, len(groups[model])):
-            if not isinstance(part, Described):
-                rng = generator(settings.seed, model.name, NUTS, labels[part[0].cells[0]])
-                part = describe(part[0], nuts(*part, kept.count, rng), kept, settings.loo, rng)
-            parts.append(part)
-            progress(model.name, len(parts) / len(groups[model]))
-        fits[model.name] = assemble(model, data, kept, parts)
-    results.close()
-    return fits
+    nuts, parts = Nuts(max(map(len, groups))), list[Described]()
+    progress(model.name, 0)
+    for part in each(integrate, groups):
+        if not isinstance(part, Described):
+            rng = generator(settings.seed, model.name, NUTS, labels[part[0].cells[0]])
+            part = describe(part[0], nuts(*part, kept.count, rng), kept, settings.loo, rng)
+        parts.append(part)
+        progress(model.name, len(parts) / len(groups))
+    return assemble(model, data, kept, parts)
 
 
 def log_evidence(model: Heuristic, data: BanditData, settings: Settings) -> np.ndarray:

@@ -1,8 +1,9 @@
 """The whole cue-search analysis, from validated data to a result."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from cuebandit.datasets.errors import require_between
 from cuebandit.inference.common import Progress, quiet
 from cuebandit.inference.cue_search import beliefs, fitting, scoring, summaries
 from cuebandit.inference.cue_search.deciding import decide
+from cuebandit.inference.helpers import LocalProgress, shared_out
 from cuebandit.inference.result import Result, describe_run
 from cuebandit.inference.tables import stack
 from cuebandit.models.cue_search.baselines import baselines_for
@@ -70,16 +72,18 @@ def analyse(
     }
     if searcher and (settings.hierarchical or "tau" in tables):
         free = {family(name): str(x) for name, x in searcher.population.priors.items()}
-        run["priors"], seed = free, settings.seed
-        if set(free) - {"error"}:
-            scored = tables["tau_by_trial"]
-            tables |= fitting.predict_second_halves(
-                data, searcher, scored, seed, settings.penalty, progress
+        run["priors"], said = free, LocalProgress(progress)
+        jobs: list[Callable[[], fitting.Found]] = [
+            partial(
+                fitting.fit_all_trials, data, searcher, settings.hierarchical, settings.seed, said
             )
-        searcher, tables["learning_rules"] = fitting.with_learning_rules(data, searcher)
-        if settings.hierarchical:
-            pooled, draws = fitting.pool(data, searcher, seed, progress)
-            tables, trees = tables | pooled, trees | draws
+        ]
+        if set(free) - {"error"}:
+            scored = tables["tau_by_trial"], settings.seed, settings.penalty, said
+            jobs.append(partial(fitting.predict_second_halves, data, searcher, *scored))
+        found = dict(shared_out(jobs.__getitem__, range(len(jobs)), fitting.__name__, 0))
+        for own, draws in map(found.__getitem__, sorted(found, reverse=True)):
+            tables, trees = tables | own, trees | draws
     by = data.cells.drop(columns="participant").drop_duplicates()
     return Result(run, {n: _with_conditions(x, by) for n, x in tables.items() if len(x)}, trees)
 

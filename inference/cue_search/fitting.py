@@ -26,6 +26,7 @@ from cuebandit.models.pooling import FREE, Population
 from cuebandit.models.priors import Continuous, Held
 
 type Priors = Mapping[str, Continuous | Held]
+type Found = tuple[dict[str, pd.DataFrame], dict[str, xr.DataTree]]
 
 
 class Searcher(NamedTuple):
@@ -60,7 +61,7 @@ def predict_second_halves(
     seed: int,
     penalty: float,
     progress: Progress,
-) -> dict[str, pd.DataFrame]:
+) -> Found:
     """`scored` has the other models' scores on every trial."""
     trials, priors = searcher.trials, searcher.population.priors
     halves = replace(trials, sequences=[_first_half(own) for own in trials.sequences])
@@ -69,9 +70,16 @@ def predict_second_halves(
     for name, on, mode, bias in Modes(halves, priors, searcher.held).variants():
         scores.append(predict(name, on, mode, bias, generator(seed, name)))
     progress("held-out trials", 1)
-    return holdout.tables(
-        data, pd.concat([*scores, *holdout.parameter_free(data, scored, penalty)])
-    )
+    scores += holdout.parameter_free(data, scored, penalty)
+    return holdout.tables(data, pd.concat(scores)), {}
+
+
+def fit_all_trials(
+    data: CueData, searcher: Searcher, hierarchical: bool, seed: int, progress: Progress
+) -> Found:
+    searcher, rules = with_learning_rules(data, searcher)
+    tables, trees = pool(data, searcher, seed, progress) if hierarchical else ({}, {})
+    return {"learning_rules": rules} | tables, trees
 
 
 def with_learning_rules(data: CueData, searcher: Searcher) -> tuple[Searcher, pd.DataFrame]:
@@ -90,9 +98,7 @@ def with_learning_rules(data: CueData, searcher: Searcher) -> tuple[Searcher, pd
     return searcher._replace(trials=replace(trials, bias=bias)), table.reset_index(drop=True)
 
 
-def pool(
-    data: CueData, searcher: Searcher, seed: int, progress: Progress
-) -> tuple[dict[str, pd.DataFrame], dict[str, xr.DataTree]]:
+def pool(data: CueData, searcher: Searcher, seed: int, progress: Progress) -> Found:
     trials, population, stage = searcher.trials, searcher.population, "pooling the searcher"
     progress(stage, 0)
     sampler = PooledSampler(pooled_model(trials, population, searcher.held), population)
@@ -108,9 +114,7 @@ def _first_half(sequence: xr.Dataset) -> xr.Dataset:
     return part.assign(scored=part["scored"] & (part["trial"] < part["trial"][-1]))
 
 
-def estimates(
-    data: CueData, trials: Trials, pooled: Pooled
-) -> tuple[dict[str, pd.DataFrame], dict[str, xr.DataTree]]:
+def estimates(data: CueData, trials: Trials, pooled: Pooled) -> Found:
     """A cue's prior is left out wherever that cue is not."""
     names, has = pooled.population.names, trials.cells_with
     method = HIERARCHICAL if pooled.converged else UNRELIABLE

@@ -18,7 +18,7 @@ from cuebandit.models.cue_search.learning import BIAS
 from cuebandit.models.cue_search.parametric import FITTED, ORDER, family, held_values
 from cuebandit.models.cue_search.parametric_graph import Trials, separate_model
 from cuebandit.models.priors import Continuous
-from cuebandit.models.symbolic import BUILDING, through_jax
+from cuebandit.models.symbolic import BUILDING, jit, through_jax
 
 # Where the search for a mode starts, as quantiles of the priors: with habit, and with learning.
 STARTS: tuple[dict[str, float], ...] = ({}, {"sensitivity": 0.8, "habit": 0.1, "decay": 0.03})
@@ -45,7 +45,7 @@ class Modes:
             return -each.sum(), each
 
         self.arrays = {x.name: jax.device_put(x.get_value()) for x in graph.data_vars}
-        self.slope = jax.jit(jax.value_and_grad(loss, has_aux=True))
+        self.slope = jit(jax.value_and_grad(loss, has_aux=True))
         self.width = np.array([[prior.free_bulk[1]] for prior in priors.values()])
         self.starts = [
             [x.to_free(x.quantile(np.array([own.get(name, 0.5)]))) for name, x in priors.items()]

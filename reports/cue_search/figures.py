@@ -51,7 +51,7 @@ def taus(rows: pd.DataFrame) -> Figure:
             row.tau, color=BASELINE, ls=DASHES[row.measure], lw=1, label=view.words(row.measure)
         )
     style.legend(figure, columns=3)
-    return figure
+    return style.pinned(figure)
 
 
 def delta_tau(rows: pd.DataFrame) -> Figure:
@@ -64,7 +64,7 @@ def delta_tau(rows: pd.DataFrame) -> Figure:
         axis.hlines(y, own["delta_tau_q75"], own["delta_tau_q95"], colour, lw=1)
         axis.plot(own["delta_tau_q50"], y, "|", color=REFERENCE, ms=6, label="median")
     style.legend(figure)
-    return figure
+    return style.pinned(figure)
 
 
 def _smoothed(rows: pd.DataFrame) -> pd.DataFrame:
@@ -91,7 +91,7 @@ def tau_by_trial(rows: pd.DataFrame, smooth: bool) -> Figure:
             )
         style.whole_ticks(axis, 3)
     style.legend(figure, columns=3)
-    return figure
+    return style.pinned(figure)
 
 
 def belief_distributions(result: Result, environment: str) -> Figure:
@@ -115,7 +115,7 @@ def belief_distributions(result: Result, environment: str) -> Figure:
             axis.set(xlim=(0, 1), xticks=(0, 0.5, 1))
             style.label_rows(axis, cues)
     style.legend(figure)
-    return figure
+    return style.pinned(figure)
 
 
 def learning(beliefs: pd.DataFrame, references: pd.DataFrame) -> Figure:
@@ -140,7 +140,7 @@ def learning(beliefs: pd.DataFrame, references: pd.DataFrame) -> Figure:
         axis.plot(searched, np.full(len(searched), 1.07), "|", color=PEOPLE, label="searched")
         axis.set(ylim=(0, 1.12), yticks=(0, 0.5, 1))
     style.legend(figure, columns=3)
-    return figure
+    return style.pinned(figure)
 
 
 def positions(rows: pd.DataFrame, model: str) -> Figure:
@@ -159,5 +159,5 @@ def positions(rows: pd.DataFrame, model: str) -> Figure:
         )  # fmt: skip
         style.label_rows(axis, list(grid.index))
         style.whole_ticks(axis)
-    figure.colorbar(image, ax=axes, label="Share of trials")
+    style.pinned(figure).colorbar(image, ax=axes, fraction=0.1, label="Share of trials")
     return figure

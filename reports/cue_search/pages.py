@@ -116,9 +116,9 @@ def _which_learner(result: Result) -> list[Block]:
 
 def _typical_person(result: Result) -> list[Block]:
     by_tau = result.participants.sort_values("tau")["participant"]
-    ((person, typical),) = result.by_participant([by_tau.iloc[len(by_tau) // 2]], PARTICIPANT_TREES)
+    person = by_tau.iloc[len(by_tau) // 2]
     about = f"Participant {person}, whose tau is the median. Everyone's own page has these figures."
-    return [about, *_individual(typical)]
+    return [about, *_individual(result.by_participant(PARTICIPANT_TREES)(person))]
 
 
 def _individual(result: Result) -> Iterator[Block]:

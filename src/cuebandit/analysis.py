@@ -40,8 +40,8 @@ class Analysis(Result):
         kind = pages.part(self, "pages")
         if participant is not None:
             require_one_of("participant", str(participant), kind.people(self))
-            ((person, own),) = self.by_participant([str(participant)], kind.PARTICIPANT_TREES)
-            page = kind.participant(own, person)
+            own = self.by_participant(kind.PARTICIPANT_TREES)(str(participant))
+            page = kind.participant(own, str(participant))
         elif model is not None:
             require_one_of("model", model, kind.models(self))
             page = kind.model(self, model)

@@ -1,0 +1,108 @@
+"""Jobs that hold Python's lock, shared between this process and a few helper processes.
+
+A helper takes seconds to import the libraries. This process never waits for that: it starts on the
+jobs at once, and a helper joins in when it is ready. Helpers stay for a while, for the next stage.
+"""
+
+import gc
+import multiprocessing
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from queue import SimpleQueue
+from typing import Any
+
+from joblib import cpu_count
+from joblib.externals.loky import process_executor
+
+from cuebandit.inference.common import Progress, quiet
+from cuebandit.inference.parallel import start_worker
+
+MAX_HELPERS, IDLE_SECONDS = 3, 30  # each holds about 0.4 GB
+
+
+@dataclass(frozen=True)
+class LocalProgress:
+    """For a job: it reports from this process, and says nothing from a helper."""
+
+    report: Progress
+
+    def __call__(self, stage: str, done: float) -> None:
+        self.report(stage, done)
+
+    def __reduce__(self) -> tuple:
+        return LocalProgress, (quiet,)
+
+
+def helpers_at_hand() -> int:
+    """A sweep's workers already fill the cores."""
+    return 0 if multiprocessing.parent_process() else min(cpu_count() - 1, MAX_HELPERS)
+
+
+def shared_out[Item, Done](
+    job: Callable[[Item], Callable[[], Done]],
+    items: Sequence[Item],
+    module: str,
+    patience: float | None,
+) -> Generator[tuple[Item, Done]]:
+    """Each item with its job's result, as they finish. This process works from the first item, and
+    helpers from the last. New ones start after `patience` seconds, and import `module`.
+    With None, there are no helpers."""
+    todo, over, cold = deque(items), threading.Event(), not _helper.cache_info().currsize
+    returned: SimpleQueue[tuple[Item, Callable[[], Done] | None]] = SimpleQueue()
+
+    def feed(number: int) -> None:
+        if patience is None or over.wait(patience * cold):
+            return
+        with suppress(Exception):  # the last item was taken, or this helper is of no use
+            _helper(number).submit(_load, module).result()
+            while True:
+                item, answer = todo.pop(), None
+                try:
+                    future = _helper(number).submit(job(item))
+                    future.result()
+                    answer = future.result
+                finally:
+                    returned.put((item, answer))
+
+    for number in range(helpers_at_hand()):
+        threading.Thread(target=feed, args=(number,), daemon=True).start()
+    try:
+        for _ in items:
+            try:
+                item, answer = (todo.popleft(), None) if returned.empty() else returned.get()
+            except IndexError:
+                item, answer = returned.get()
+            # What failed in a helper is done here, where any error has its own traceback.
+            yield item, (answer or job(item))()
+    except BaseException:
+        todo.clear()
+        for number in range(helpers_at_hand()):
+            _helper(number).shutdown(kill_workers=True)
+        _helper.cache_clear()
+        raise
+    finally:
+        over.set()
+
+
+@cache
+def _helper(number: int) -> Any:
+    return process_executor.ProcessPoolExecutor(
+        1, timeout=IDLE_SECONDS, initializer=_start, initargs=(os.getpid(),)
+    )
+
+
+def _start(parent: int) -> None:
+    start_worker(parent)
+    # loky would take the compiled models for a leak, and restart the helper.
+    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
+
+
+def _load(module: str) -> None:
+    import_module(module)
+    gc.freeze()  # loky collects garbage between jobs
