@@ -13,8 +13,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from blackjax.adaptation.step_size import dual_averaging_adaptation
-from blackjax.mcmc import hmc
+from blackjax.mcmc.hmc import HMCState
 
+from cuebandit.inference import trajectory
 from cuebandit.inference.common import CHAINS
 from cuebandit.inference.guide import Array, Density, Guide
 from cuebandit.inference.parallel import in_threads
@@ -26,7 +27,6 @@ ROUND, REPORT = 10, 100  # iterations in one compiled call, and between reports 
 WINDOWS = (0.05, 0.1, 0.15, 0.25, 0.45, 0.85)  # shares of the tuning after which it is refitted
 DURATION, MAX_STEPS = 2.0, 128  # of a trajectory: the least on average, and the most
 OFFERS, DEGREES_OF_FREEDOM = 3, 4
-STEPS_PER_OFFERING = 8  # a posterior that needs long trajectories gains from more offers too
 # This gives steadier step sizes than the usual gamma, which suits windows so short.
 start_step, tune_step, _ = dual_averaging_adaptation(0, gamma=0.2)
 
@@ -166,27 +166,21 @@ def _round(density: Density, chain: Chain, tuning: Tuning, data: list[Array]) ->
             own = density.logp(chain.shared, given.z(offset), data, density.no_nudge)[1]
             return own + given.log_jacobian
 
-        def offering(count: Array, last: tuple[Array, Array]) -> tuple[Array, Array]:
-            return _offered_afresh(jax.random.fold_in(for_people, count), last[0], by_person)
-
-        size = jnp.where(tuning.step_size, tuning.step_size, jnp.exp(chain.step.log_step_size))
-        usual = jnp.minimum(tuning.duration / size, tuning.max_steps)
-        offerings = jnp.maximum(usual // STEPS_PER_OFFERING, 1).astype(int)
-        start = given.offset(chain.z), jnp.zeros(density.people)
-        offset, evidence = jax.lax.fori_loop(0, offerings, offering, start)
+        offset, evidence = _offered_afresh(for_people, given.offset(chain.z), by_person)
         position = (unscale @ chain.shared, offset)
         (logp, free), (gradient, by_free) = jax.value_and_grad(joint, (0, 1), has_aux=True)(
             position, density.no_nudge
         )
+        size = jnp.where(tuning.step_size, tuning.step_size, jnp.exp(chain.step.log_step_size))
         duration, shorter = jax.random.uniform(for_length, (2,), minval=0.5, maxval=1.5)
         size *= jnp.minimum(shorter, 1)  # some small steps free a chain from a tight corner
-        state, info = hmc.build_kernel()(
+        state, energy, chance, diverging = trajectory.move(
             for_move,
-            hmc.HMCState(position, logp, gradient),
+            HMCState(position, logp, gradient),
             lambda position: joint(position, density.no_nudge)[0],
             size,
-            jnp.ones(density.size + offset.size),
             jnp.minimum(jnp.ceil(tuning.duration * duration / size), tuning.max_steps).astype(int),
+            retry=tuning.step_size > 0,
         )
         shared = tuning.scale @ state.position[0]
         given = density.given(shared, tuning.guide, precision)
@@ -198,11 +192,11 @@ def _round(density: Density, chain: Chain, tuning: Tuning, data: list[Array]) ->
             "free": free,
             "by_free": by_free,
             BY_PERSON: evidence.astype("float32"),
-            "diverging": info.is_divergent,
-            "energy": info.energy,
+            "diverging": diverging,
+            "energy": energy,
             "lp": state.logdensity,
         }
-        step = tune_step(chain.step, info.acceptance_rate - tuning.target_accept)
+        step = tune_step(chain.step, chance - tuning.target_accept)
         return (Chain(shared, z, step, key), given), seen
 
     first = (chain, density.given(chain.shared, tuning.guide, precision))

@@ -34,7 +34,7 @@ GUIDED_PLAN = Plan(
     Effort(200, 0.8, draws=DRAWS),
     (1, 1.4, 2, 3, 5, 8, 12),
     1.5,
-    ((200, 0.92), (200, 0.97), (200, 0.99)),
+    ((200, 0.92), (200, 0.98)),
 )
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(31)
 

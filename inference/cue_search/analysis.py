@@ -1,13 +1,12 @@
 """The whole cue-search analysis, from validated data to a result."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from cuebandit.datasets.cue_checks import doubts
 from cuebandit.datasets.cue_search import CELL, CueData
@@ -49,6 +48,28 @@ def analyse(
     data: CueData, measures: Measures, settings: Settings, progress: Progress = quiet
 ) -> Result:
     searcher = fitting.prepare(data, settings.priors) if settings.fit else None
+    if not (settings.hierarchical or data.searched().sequences):
+        searcher = None  # it would give neither estimates nor held-out scores
+    said, seed = LocalProgress(progress), settings.seed
+    jobs = {"scores": partial(_scores, data, measures, searcher, settings, said)}
+    if searcher:
+        fit = partial(fitting.fit_all_trials, data, searcher, settings.hierarchical, seed, said)
+        jobs = {"fit": fit} | jobs
+    found = dict(shared_out(jobs.__getitem__, list(jobs), __name__, 0 if searcher else None))
+    (tables, trees), (fitted, draws) = found["scores"], found.get("fit", ({}, {}))
+    by = data.cells.drop(columns="participant").drop_duplicates()
+    saved = {name: _with_conditions(x, by) for name, x in (tables | fitted).items() if len(x)}
+    return Result(_run(data, measures, searcher, settings), saved, trees | draws)
+
+
+def _scores(
+    data: CueData,
+    measures: Measures,
+    searcher: fitting.Searcher | None,
+    settings: Settings,
+    progress: Progress,
+) -> fitting.Found:
+    """Everything but the searcher's fit to all trials."""
     tables, trees = (
         _learners(data, measures, settings, progress) if data.searched().sequences else ({}, {})
     )
@@ -58,34 +79,30 @@ def analyse(
     if data.has_choices:
         error, rate = settings.priors["error"], settings.switch_rate
         tables |= decide(data, error, rate, settings.seed, progress)
+    if searcher and set(searcher.population.priors) - {"error"}:
+        tables |= fitting.predict_second_halves(
+            data, searcher, tables["tau_by_trial"], settings.seed, settings.penalty, progress
+        )
+    return tables, trees
+
+
+def _run(
+    data: CueData, measures: Measures, searcher: fitting.Searcher | None, settings: Settings
+) -> dict[str, object]:
     options = {
         name: getattr(settings, name)
         for name in ("samples", "seed", "penalty", "fit", "hierarchical")
     }
     run = describe_run("cue-search", data.source, options | {"held": fitting.held(settings.priors)})
-    run |= {
+    if searcher:
+        run["priors"] = {family(name): str(x) for name, x in searcher.population.priors.items()}
+    return run | {
         "measures": list(measures),
         "formulas": [formula.text for formula in data.regression.formulas],
         "error": str(settings.priors["error"]),
         "switch_rate": str(settings.switch_rate),
         "doubts": list(doubts(data)),
     }
-    if searcher and (settings.hierarchical or "tau" in tables):
-        free = {family(name): str(x) for name, x in searcher.population.priors.items()}
-        run["priors"], said = free, LocalProgress(progress)
-        jobs: list[Callable[[], fitting.Found]] = [
-            partial(
-                fitting.fit_all_trials, data, searcher, settings.hierarchical, settings.seed, said
-            )
-        ]
-        if set(free) - {"error"}:
-            scored = tables["tau_by_trial"], settings.seed, settings.penalty, said
-            jobs.append(partial(fitting.predict_second_halves, data, searcher, *scored))
-        found = dict(shared_out(jobs.__getitem__, range(len(jobs)), fitting.__name__, 0))
-        for own, draws in map(found.__getitem__, sorted(found, reverse=True)):
-            tables, trees = tables | own, trees | draws
-    by = data.cells.drop(columns="participant").drop_duplicates()
-    return Result(run, {n: _with_conditions(x, by) for n, x in tables.items() if len(x)}, trees)
 
 
 def _with_conditions(table: pd.DataFrame, conditions: pd.DataFrame) -> pd.DataFrame:
@@ -102,7 +119,7 @@ def _with_conditions(table: pd.DataFrame, conditions: pd.DataFrame) -> pd.DataFr
 
 def _learners(
     whole: CueData, measures: Measures, settings: Settings, progress: Progress
-) -> tuple[dict[str, pd.DataFrame], dict[str, xr.DataTree]]:
+) -> fitting.Found:
     """The paper's learners, and the baselines."""
     data = whole.searched()
     learners = Learners(next(iter(data.sequences.values())), measures, settings.samples)

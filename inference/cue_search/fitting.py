@@ -61,7 +61,7 @@ def predict_second_halves(
     seed: int,
     penalty: float,
     progress: Progress,
-) -> Found:
+) -> dict[str, pd.DataFrame]:
     """`scored` has the other models' scores on every trial."""
     trials, priors = searcher.trials, searcher.population.priors
     halves = replace(trials, sequences=[_first_half(own) for own in trials.sequences])
@@ -71,7 +71,7 @@ def predict_second_halves(
         scores.append(predict(name, on, mode, bias, generator(seed, name)))
     progress("held-out trials", 1)
     scores += holdout.parameter_free(data, scored, penalty)
-    return holdout.tables(data, pd.concat(scores)), {}
+    return holdout.tables(data, pd.concat(scores))
 
 
 def fit_all_trials(
