@@ -16,8 +16,9 @@ import jags_run
 import numpy as np
 import pandas as pd
 import pooled
+from everything import everything
 from scipy.stats import kendalltau
-from timing import CORES, against_release, at_hand, nothing_compiled, show, timed
+from timing import CORES, against_release, at_hand, compare, nothing_compiled, show, timed, versions
 
 import cuebandit
 from cuebandit.datasets.public import PUBLIC_SETS
@@ -70,16 +71,41 @@ def race(folder: Path) -> None:
     print(f"The lowest ESS by NUTS is {nuts['ess'].min():,.0f}.")
 
 
-def release(folder: Path) -> None:
-    players, crowd = [(MODELS[name], given) for name, given in KNOWN_PLAYERS], folder / "crowd.csv"
-    simulate_players(players * 100, cuebandit.Design()).iloc[:, :7].to_csv(crowd, index=False)
-    jobs = {
-        "the simulated cohort, default models, with pages": [],
-        "eleven models, with pages": [*at_hand("guan2020"), "--models", SHARED_MODELS],
-        "1,000 simulated people, the paper's six": [crowd, "--models", "paper", "--no-report"],
-    }
-    for job, arguments in jobs.items():
-        against_release(folder, job, "fit-human", *arguments)
+def default(folder: Path) -> None:
+    against_release(folder, "the simulated cohort, default models, with pages", "fit-human")
+
+
+def eleven(folder: Path) -> None:
+    options = [*at_hand("guan2020"), "--models", SHARED_MODELS]
+    against_release(folder, "eleven models, with pages", "fit-human", *options)
+
+
+def crowd(folder: Path) -> None:
+    players, file = [(MODELS[name], given) for name, given in KNOWN_PLAYERS], folder / "crowd.csv"
+    simulate_players(players * 100, cuebandit.Design()).iloc[:, :7].to_csv(file, index=False)
+    options = [file, "--models", "paper", "--no-report"]
+    against_release(folder, "1,000 simulated people, the paper's six", "fit-human", *options)
+
+
+def pages(folder: Path) -> None:
+    fit, alone, added = ["fit-human", *at_hand("lee2011"), "--models", "paper"], [], []
+    for number, version in enumerate(versions(folder)):
+        options = [*fit, "--method", "exact", "--out", out := folder / str(number)]
+        timed(*options, **version)  # so that both of the next runs are warm
+        (whole, peak), (bare, _) = (timed(*options, *x, **version) for x in ([], ["--no-report"]))
+        added.append((whole - bare, peak))
+        alone.append(timed("report", out, **version))
+    compare("what pages add to a fit of the paper's six", *added)
+    compare("the same pages from `cuebandit report`", *alone)
+
+
+def searcher(folder: Path) -> None:
+    against_release(folder, "walsh2016 --fit", "cue-search", "walsh2016", "--fit")
+
+
+def design(folder: Path) -> None:
+    cuebandit.simulate("fitted").to_csv(file := folder / "searches.csv", index=False)
+    against_release(folder, "--fit in the paper's design", "cue-search", file, "--fit")
 
 
 def sets(folder: Path) -> None:
@@ -113,8 +139,9 @@ def recovery(folder: Path) -> None:
     show("Posterior means and 95% intervals", cue_recovery.summarise(pd.concat(found)))
 
 
-POOLED = (pooled.stan, pooled.pooled, pooled.hard, pooled.calibration)
-PARTS = {part.__name__: part for part in (race, release, sets, kernel, recovery, *POOLED)}
+RELEASE = (default, eleven, crowd, pages, searcher, design, pooled.pooled)
+CHECKS = (recovery, pooled.hard, pooled.calibration)
+PARTS = {x.__name__: x for x in (race, pooled.stan, *RELEASE, everything, sets, kernel, *CHECKS)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

@@ -7,6 +7,7 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 import jags_run
 import pandas as pd
@@ -19,13 +20,18 @@ RELEASE = "19ded7b"
 
 
 def timed(*arguments: object, **environment: str) -> tuple[float, float]:
+    return measured([Path(sys.executable).with_name("cuebandit"), *arguments], environment)
+
+
+def measured(
+    command: list, environment: dict[str, str], output: IO | int = subprocess.DEVNULL
+) -> tuple[float, float]:
     """Seconds, and peak megabytes of the process with its workers."""
-    command = [Path(sys.executable).with_name("cuebandit"), *arguments]
     started = time.perf_counter()
     process = psutil.Popen(
         list(map(str, command)),
         env=os.environ | environment,
-        stdout=subprocess.DEVNULL,
+        stdout=output,
         stderr=subprocess.DEVNULL,
     )
     peak = 0.0
@@ -45,16 +51,22 @@ def nothing_compiled(folder: Path) -> dict[str, str]:
     return {"PYTENSOR_FLAGS": f"base_compiledir={cache}", "NUMBA_CACHE_DIR": cache}
 
 
-def against_release(folder: Path, job: str, *arguments: object) -> None:
-    """Each version with its own defaults, and with nothing compiled yet."""
+def versions(folder: Path) -> tuple[dict[str, str], dict[str, str]]:
+    """What makes the command the first release's, and today's, each with nothing compiled yet."""
     if not (old := folder / "old").exists():
         root = Path(__file__).parents[1]
         subprocess.run(["git", "clone", "--quiet", "--no-checkout", root, old], check=True)
         subprocess.run(["git", "-C", old, "checkout", "--quiet", RELEASE], check=True)
-    then, now = (
-        timed(*arguments, "--out", tempfile.mkdtemp(dir=folder), **nothing_compiled(folder), **x)
-        for x in ({"PYTHONPATH": str(old / "src")}, {})
-    )
+    return nothing_compiled(folder) | {"PYTHONPATH": str(old / "src")}, nothing_compiled(folder)
+
+
+def against_release(folder: Path, job: str, *arguments: object) -> None:
+    """Each version with its own defaults."""
+    outs = (tempfile.mkdtemp(dir=folder) for _ in range(2))
+    compare(job, *(timed(*arguments, "--out", next(outs), **x) for x in versions(folder)))
+
+
+def compare(job: str, then: tuple[float, float], now: tuple[float, float]) -> None:
     times = {"then": then[0], "now": now[0], "times faster": then[0] / now[0]}
     show(f"Against {RELEASE}: {job}", [times | {"MB then": then[1], "MB now": now[1]}])
 

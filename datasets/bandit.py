@@ -17,7 +17,7 @@ from cuebandit.datasets.errors import InputError, require_one_of
 from cuebandit.datasets.formulas import GAME, Formula, Texts, read_formulas, variables
 from cuebandit.datasets.games import UNKNOWN, read_games
 from cuebandit.datasets.limits import MAX_CELL_TRIALS, MAX_CELLS
-from cuebandit.datasets.rates import RATE_KINDS, seem_to_change
+from cuebandit.datasets.rates import RATE_KINDS, best_arm_changes, seem_to_change
 from cuebandit.datasets.regression import Regression
 from cuebandit.datasets.rewards import REWARD_KINDS, Rewards, read_outcomes
 from cuebandit.datasets.scoring import Rule, read_scored
@@ -59,6 +59,7 @@ class BanditData:
     rewards: Rewards
     known_horizon: bool  # if not, every cell's horizon is the longest game of all
     fixed_rates: bool
+    sure_of_rates: bool  # if not, they are taken as fixed only for want of data
     inputs: pd.DataFrame  # every row that was read, in its order, with the user's own columns
 
     @property
@@ -218,8 +219,8 @@ def read_bandit(
     _require_fittable(table.name, cells, game)
     by_cell = {name: x[first] for name, x in covariates.items()}
     net = paid[order].astype(float)
-    fixed = rates == "fixed" if rates else not seem_to_change(net, game, trials["choice"])
-    if not fixed and not rates:
+    changing = rates == "changing" if rates else _rates_change(trials, net, game)
+    if changing and not rates:
         table.notes.append(
             "The arms' rewards seem to change within games. If they didn't, give --rates fixed."
         )
@@ -248,9 +249,18 @@ def read_bandit(
         table.source(**given, by=list(own), renumber=renumber),
         Rewards() if binary else Rewards.of_points(net, game, trials["choice"]),
         known_horizon,
-        fixed,
+        not changing,
+        changing is not None,
         inputs.every_row(rows.set_axis(read), whole, list(own)),
     )
+
+
+def _rates_change(
+    trials: Mapping[str, np.ndarray], net: np.ndarray, game: np.ndarray
+) -> bool | None:
+    if BEST_ARM in trials and best_arm_changes(trials[BEST_ARM], game):
+        return True
+    return seem_to_change(net, game, trials["choice"])
 
 
 def _over_games(

@@ -39,11 +39,12 @@ def cell_labels(cells: "pd.DataFrame") -> list[str]:
     return [" / ".join(map(str, cell)) for cell in cells.itertuples(index=False)]
 
 
-def condition_labels(keys: "pd.DataFrame") -> list[str]:
-    """A label for each row, from the columns that vary. A bare number gets its column's name."""
+def condition_labels(keys: "pd.DataFrame", study: "pd.DataFrame | None" = None) -> list[str]:
+    """A label for each row, from the columns that vary among them, or in the whole `study`. A bare
+    number gets its column's name."""
+    varying = (keys if study is None else study)[list(keys)].nunique() > 1
     parts = [
-        [f"{name} {x}" if re.fullmatch(r"[-\d.]+", x) else x for x in map(str, column)]
-        for name, column in keys.items()
-        if column.nunique() > 1
+        [f"{name} {x}" if re.fullmatch(r"[-\d.]+", x) else x for x in map(str, keys[name])]
+        for name in varying.index[varying]
     ]
     return [", ".join(row) for row in zip(*parts, strict=True)] or [""] * len(keys)

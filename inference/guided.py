@@ -87,13 +87,16 @@ class Guided:
             while (done := len(parts) * REPORT) < total:
                 progress((effort.tune + done) / (effort.tune + total))
                 chains[:], seen = self._moved(chains, tuning, arrays, REPORT)
-                parts.append({name: seen[name] for name in ("shared", "z", BY_PERSON, *STATS)})
+                parts.append(
+                    {name: seen[name] for name in ("shared", "z", "retried", BY_PERSON, *STATS)}
+                )
                 if seen["diverging"].any() and effort.target_accept < last_target:
                     return Trace({}, int(seen["diverging"].sum()), effort)
             seen = {name: np.concatenate([x[name] for x in parts], 1) for name in parts[0]}
             kept = {name: x[:, effort.kept] for name, x in seen.items()}
             draws = self.density.nodes(kept["shared"], kept["z"]) | {BY_PERSON: kept[BY_PERSON]}
-            return Trace(draws, int(seen["diverging"].sum()), effort, {n: kept[n] for n in STATS})
+            divergences, retries = (int(seen[name].sum()) for name in ("diverging", "retried"))
+            return Trace(draws, divergences, effort, {n: kept[n] for n in STATS}, retries)
 
         return run
 
@@ -174,7 +177,7 @@ def _round(density: Density, chain: Chain, tuning: Tuning, data: list[Array]) ->
         size = jnp.where(tuning.step_size, tuning.step_size, jnp.exp(chain.step.log_step_size))
         duration, shorter = jax.random.uniform(for_length, (2,), minval=0.5, maxval=1.5)
         size *= jnp.minimum(shorter, 1)  # some small steps free a chain from a tight corner
-        state, energy, chance, diverging = trajectory.move(
+        state, energy, chance, retried, diverging = trajectory.move(
             for_move,
             HMCState(position, logp, gradient),
             lambda position: joint(position, density.no_nudge)[0],
@@ -192,6 +195,7 @@ def _round(density: Density, chain: Chain, tuning: Tuning, data: list[Array]) ->
             "free": free,
             "by_free": by_free,
             BY_PERSON: evidence.astype("float32"),
+            "retried": retried,
             "diverging": diverging,
             "energy": energy,
             "lp": state.logdensity,

@@ -10,9 +10,9 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from importlib import import_module
 from queue import SimpleQueue
 from typing import Any
@@ -24,6 +24,8 @@ from cuebandit.inference.common import Progress, quiet
 from cuebandit.inference.parallel import start_worker
 
 MAX_HELPERS, IDLE_SECONDS = 3, 30  # each holds about 0.4 GB
+
+_helpers: dict[int, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -53,20 +55,19 @@ def shared_out[Item, Done](
     """Each item with its job's result, as they finish. This process works from the first item, and
     helpers from the last. New ones start after `patience` seconds, and import `module`.
     With None, there are no helpers."""
-    todo, over, cold = deque(items), threading.Event(), not _helper.cache_info().currsize
+    todo, over, cold = deque(items), threading.Event(), not _helpers
     returned: SimpleQueue[tuple[Item, Callable[[], Done] | None]] = SimpleQueue()
 
     def feed(number: int) -> None:
         if patience is None or over.wait(patience * cold):
             return
-        with suppress(Exception):  # the last item was taken, or this helper is of no use
-            _helper(number).submit(_load, module).result()
+        helper = _helpers.get(number) or _helpers.setdefault(number, _new_helper())
+        with suppress(Exception):  # the last item was taken, or a job failed
+            _result(number, helper.submit(_load, module))
             while True:
                 item, answer = todo.pop(), None
                 try:
-                    future = _helper(number).submit(job(item))
-                    future.result()
-                    answer = future.result
+                    answer = _result(number, helper.submit(job(item)))
                 finally:
                     returned.put((item, answer))
 
@@ -82,16 +83,22 @@ def shared_out[Item, Done](
             yield item, (answer or job(item))()
     except BaseException:
         todo.clear()
-        for number in range(helpers_at_hand()):
-            _helper(number).shutdown(kill_workers=True)
-        _helper.cache_clear()
+        while _helpers:
+            _helpers.popitem()[1].shutdown(kill_workers=True)
         raise
     finally:
         over.set()
 
 
-@cache
-def _helper(number: int) -> Any:
+def _result[Done](number: int, future: Future[Done]) -> Callable[[], Done]:
+    """Wait for it. A helper that has died is forgotten, so that the next stage starts another."""
+    if isinstance(future.exception(), BrokenExecutor):
+        _helpers.pop(number, None)
+    future.result()
+    return future.result
+
+
+def _new_helper() -> Any:
     return process_executor.ProcessPoolExecutor(
         1, timeout=IDLE_SECONDS, initializer=_start, initargs=(os.getpid(),)
     )

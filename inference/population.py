@@ -86,6 +86,7 @@ class Pooled:
             "r_hat": worst[0],
             "ess": worst[1],
             "divergences": divergences,
+            "retries": self.trace.retries,
             "converged": bool(converged(*worst, divergences)),
             "tune": effort.tune,
             "target_accept": effort.target_accept,

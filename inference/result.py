@@ -77,7 +77,7 @@ class Result:
         posterior = xr.DataTree.from_dict({"posterior": self.posterior[model]["posterior"].dataset})
         return type(self)(self.run, tables, {model: posterior})
 
-    def by_participant(self, trees: Sequence[str]) -> Callable[[str], Self]:
+    def by_participant(self, trees: Sequence[str]) -> Callable[[str], "Result"]:
         """For any person, a result that holds no other individual's rows, and their own draws
         from these `trees`."""
         rows = {
@@ -89,7 +89,7 @@ class Result:
         # The input's name and notes can name people too.
         run = self.run | {"input": self.run["input"] | {"name": "", "notes": []}}
 
-        def of(person: str) -> Self:
+        def of(person: str) -> Result:
             own = {n: self.tables[n].iloc[r[person]] for n, r in rows.items() if person in r}
             cells = {"cell": rows["cells"][person]}
             draws = {

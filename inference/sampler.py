@@ -50,6 +50,7 @@ class Trace:
     divergences: int  # counted before thinning
     effort: Effort
     stats: dict[str, np.ndarray] = field(default_factory=dict)  # (chain, draw)
+    retries: int = 0  # trajectories that were run again in finer steps
 
 
 def converged(r_hat: Any, ess: Any, divergences: int) -> Any:

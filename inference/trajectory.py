@@ -25,6 +25,7 @@ class Move(NamedTuple):
     state: IntegratorState
     energy: Array
     first_chance: Array  # that the first try had of being accepted
+    retried: Array
     diverging: Array  # even in the finer steps
 
 
@@ -60,7 +61,7 @@ def move(
     second_chance = (abs(back) > BROKEN) * jnp.exp(-fine)
     accepted = jax.random.uniform(for_accepting) < jnp.where(retried, second_chance, chance)
     state = _either(accepted, proposal, start)
-    return Move(state, energy(state), chance, jnp.where(retried, fine, first) > DIVERGENT)
+    return Move(state, energy(state), chance, retried, jnp.where(retried, fine, first) > DIVERGENT)
 
 
 def _either(condition: Array, this: Any, that: Any) -> Any:

@@ -135,6 +135,9 @@ def draw(result: Result, plot: Plot) -> Any:
     with styled():
         figure = plot.draw()
         if result.run["input"]["simulated"]:  # figures travel without their page
+            if figure.get_layout_engine() and not figure.get_supxlabel():
+                room = 0.12 / figure.get_figheight()
+                figure.get_layout_engine().set(rect=(0, room, 1, 1 - room))
             figure.text(
                 0.995, 0.005, "simulated data", ha="right", va="bottom", color=BASELINE, size=7
             )

@@ -71,12 +71,17 @@ def verdict(result: Result, labels: Labels) -> Iterator[str]:
 
 
 def leading(result: Result, labels: Labels) -> Labels:
-    """Of several pooled models, the one that predicts best, among those with any effects.
-    Conclusions are drawn from it."""
+    """Conclusions are drawn from the pooled model that predicts best, among those with any effects.
+    A tie goes to the one that is commonest person by person."""
     rows = _rows(result, "pooled_comparison", labels)
     asked = _rows(result, "effects" if "effects" in result.tables else "population", labels)
-    best = rows["model"][rows["model"].isin(asked["model"])]
-    return {name: labels[name] for name in best[:1]} or labels
+    if (rows := rows[rows["model"].isin(asked["model"])]).empty:
+        return labels
+    rows = rows[rows["predicting"] == rows["predicting"].iloc[0]]
+    close = rows["elpd_gap"] - rows["elpd_gap"].iloc[0] <= 2 * rows["elpd_gap_se"].fillna(0)
+    shares = result.frequencies.set_index("model")["frequency"]
+    best = max(rows["model"][close], key=lambda name: shares.get(name, 0))
+    return {best: labels[best]}
 
 
 def findings(result: Result, labels: Labels) -> Iterator[str]:
@@ -105,7 +110,7 @@ def effects(result: Result, labels: Labels) -> Iterator[str]:
             )
             doubted = getattr(row, "bayes_factor_null", 0) > 3
             doubt = ", though its Bayes factor favours no effect" * doubted
-            yield f"The mean {text.plain(row.parameter)}{of} {said}{doubt}."
+            yield f"The mean {text.parameter(row.parameter)}{of} {said}{doubt}."
     elif len(rows := _rows(result, "contrasts", labels)):
         yield (
             f"Of {text.count(len(rows), 'contrast')} between conditions in "
@@ -114,7 +119,7 @@ def effects(result: Result, labels: Labels) -> Iterator[str]:
         )
     if len(rows := _rows(result, "reliability", labels)):
         ends = rows.loc[list(dict.fromkeys([rows["mean"].idxmin(), rows["mean"].idxmax()]))]
-        said = text.intervals(ends, "mean") + " for " + ends["parameter"]
+        said = text.intervals(ends, "mean") + " for " + ends["parameter"].map(text.parameter)
         verb = "runs from" if len(ends) > 1 else "is"
         yield f"Reliability between conditions {verb} {' to '.join(said)}."
 
@@ -137,7 +142,9 @@ def _best(result: Result, labels: Labels) -> Iterator[str]:
 def tables(result: Result, labels: Labels) -> Iterator[Table]:
     def named(rows: pd.DataFrame, **columns: object) -> pd.DataFrame:
         model = {"Model": rows["model"].map(labels)} if len(labels) > 1 else {}
-        return pd.DataFrame({**model, "Parameter": rows["parameter"], **columns})
+        return pd.DataFrame(
+            {**model, "Parameter": rows["parameter"].map(text.parameter), **columns}
+        )
 
     if len(rows := _rows(result, "population", labels)):
         shown = named(rows, at=_conditions(rows).replace("", "Mean"), mean=_differences(rows))
@@ -160,7 +167,9 @@ def tables(result: Result, labels: Labels) -> Iterator[Table]:
         shown = named(rows, Between=rows["contrast"], Correlation=text.intervals(rows, "mean"))
         yield Table("Reliability", shown, TRUE_VALUES, folded=len(rows) > 20)
     if len(rows := _rows(result, "correlations", labels)):
-        shown = named(rows, With=rows["other"], Correlation=text.intervals(rows, "mean"))
+        shown = named(
+            rows, With=rows["other"].map(text.parameter), Correlation=text.intervals(rows, "mean")
+        )
         yield Table("Correlations between parameters", shown, TRUE_VALUES, folded=True)
 
 
@@ -238,6 +247,7 @@ def methods(result: Result, labels: Labels) -> Iterator[str]:
         )
     for sampler, own in fits.groupby("sampler"):
         how = "Hamiltonian Monte Carlo with importance-resampling steps for each person"
+        how += " and delayed rejection (Modi et al., 2024)" * ("retries" in own)
         how += ", through BlackJAX (Cabezas et al., 2024)"
         yield (
             f"{text.count(len(own), 'pooled fit')} used {how if sampler == GUIDED else 'NUTS'}, "

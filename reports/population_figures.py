@@ -14,7 +14,7 @@ def means(rows: pd.DataFrame) -> Figure:
     panels = dict(list(rows.groupby("parameter", sort=False))[: style.MAX_PANELS])
     conditions, groups = list(rows["condition"].unique()), list(rows["group"].unique())
     looks = dict(zip(filter(None, groups), style.looks(), strict=False))
-    figure, axes = style.panels(list(map(text.plain, panels)), "", "Population mean", 2.0)
+    figure, axes = style.panels(list(map(text.parameter, panels)), "", "Population mean", 2.0)
     for axis, own in zip(axes, panels.values(), strict=True):
         parts = dict(list(own.groupby("group", sort=False)))
         for nudge, (group, part) in enumerate(parts.items()):
@@ -30,7 +30,11 @@ def means(rows: pd.DataFrame) -> Figure:
 def differences(rows: pd.DataFrame, x: str, limits: tuple[float, float] | None = None) -> Figure:
     """A panel per parameter, and a row per contrast. Slopes have other units, so stand apart."""
     slopes = rows["contrast"].str.contains("per unit of").map({True: ", slopes", False: ""})
-    panels = dict(list(rows.groupby(rows["parameter"] + slopes, sort=False))[: style.MAX_PANELS])
+    panels = dict(
+        list(rows.groupby(rows["parameter"].map(text.parameter) + slopes, sort=False))[
+            : style.MAX_PANELS
+        ]
+    )
     heights = [min(len(own), style.MAX_LABELLED_ROWS) + 0.5 for own in panels.values()]
     size = (style.WIDTH, 0.4 + 0.55 * len(panels) + 0.17 * sum(heights))
     figure = Figure(size, layout="constrained")
@@ -39,7 +43,7 @@ def differences(rows: pd.DataFrame, x: str, limits: tuple[float, float] | None =
         axis.axvline(0, color=style.BASELINE, linewidth=0.8)
         style.intervals(axis, np.arange(len(own)), own, "mean", style.PEOPLE)
         style.label_rows(axis, list(own["contrast"]), 60)
-        axis.set(title=text.plain(name), xlim=limits)
+        axis.set(title=name, xlim=limits)
     axes[-1].set_xlabel(x)
     return figure
 
@@ -47,7 +51,7 @@ def differences(rows: pd.DataFrame, x: str, limits: tuple[float, float] | None =
 def practice(rows: pd.DataFrame) -> Figure:
     """A panel per parameter, and a line per condition."""
     panels = dict(list(rows.groupby("parameter", sort=False))[: style.MAX_PANELS])
-    figure, axes = style.panels(list(map(text.plain, panels)), "Game", "Population mean", 2.4)
+    figure, axes = style.panels(list(map(text.parameter, panels)), "Game", "Population mean", 2.4)
     for axis, own in zip(axes, panels.values(), strict=True):
         lines = own.groupby("condition", sort=False)
         for nudge, ((label, part), look) in enumerate(zip(lines, style.looks(), strict=False)):

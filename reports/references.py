@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Work:
-    mention: str  # as the paragraph has it
+    mention: str  # a pattern for it in the paragraph
     authors: str  # joined by semicolons
     year: str
     title: str
@@ -17,7 +17,7 @@ class Work:
 
     def __str__(self) -> str:
         *others, last = self.authors.split("; ")
-        authors = ", ".join([*others, f"& {last}"])
+        authors = ", ".join([*others, "& " * bool(others) + last])
         where = ", ".join(filter(None, [self.journal, self.volume, self.pages]))
         return (
             f"{authors} ({self.year or 'n.d.'}). {self.title}."
@@ -65,7 +65,21 @@ WORKS = (
         "SIAM Journal on Discrete Mathematics", "20", "628–648", "10.1137/05063088X",
     ),
     Work(
-        "Lee, Gluck and Walsh (2019)",
+        r"Gershman \(?2018",
+        "Gershman, S. J.",
+        "2018",
+        "Deconstructing the human algorithms for exploration",
+        "Cognition", "173", "34–42",
+    ),
+    Work(
+        "Guan, Stokes",
+        "Guan, M.; Stokes, R.; Vandekerckhove, J.; Lee, M. D.",
+        "2020",
+        "A cognitive modeling analysis of risk in sequential choice tasks",
+        "Judgment and Decision Making", "15", "823–850", "10.1017/s1930297500007956",
+    ),
+    Work(
+        "Lee, Gluck (and|&) Walsh",
         "Lee, M. D.; Gluck, K. A.; Walsh, M. M.",
         "2019",
         "Understanding the complexity of simple decisions: Modeling multiple behaviors and "
@@ -73,7 +87,7 @@ WORKS = (
         "Decision", "6", "335–368",
     ),
     Work(
-        "Lee et al. (2011)",
+        r"Lee et al. \(2011",
         "Lee, M. D.; Zhang, S.; Munro, M.; Steyvers, M.",
         "2011",
         "Psychological models of human and optimal performance in bandit problems",
@@ -94,11 +108,41 @@ WORKS = (
         "An empirical evaluation of models for how people learn cue search orders",
     ),
     Work(
+        "Modi et al., 2024",
+        "Modi, C.; Barnett, A.; Carpenter, B.",
+        "2024",
+        "Delayed rejection Hamiltonian Monte Carlo for sampling multiscale distributions",
+        "Bayesian Analysis", "19", "815–842", "10.1214/23-BA1360",
+    ),
+    Work(
+        "Newell & Shanks",
+        "Newell, B. R.; Shanks, D. R.",
+        "2003",
+        "Take the best or look at the rest? Factors influencing “one-reason” decision making",
+        "Journal of Experimental Psychology: Learning, Memory, and Cognition", "29", "53–65",
+        "10.1037/0278-7393.29.1.53",
+    ),
+    Work(
+        "Palminteri, Lefebvre",
+        "Palminteri, S.; Lefebvre, G.; Kilford, E. J.; Blakemore, S. J.",
+        "2017",
+        "Confirmation bias in human reinforcement learning: Evidence from counterfactual feedback "
+        "processing",
+        "PLoS Computational Biology", "13", "e1005684",
+    ),
+    Work(
         "Rigoux et al., 2014",
         "Rigoux, L.; Stephan, K. E.; Friston, K. J.; Daunizeau, J.",
         "2014",
         "Bayesian model selection for group studies – revisited",
         "NeuroImage", "84", "971–985",
+    ),
+    Work(
+        "Speekenbrink & Konstantinidis",
+        "Speekenbrink, M.; Konstantinidis, E.",
+        "2015",
+        "Uncertainty and exploration in a restless bandit problem",
+        "Topics in Cognitive Science", "7", "351–367", "10.1111/tops.12145",
     ),
     Work(
         "Stephan et al., 2009",
@@ -111,4 +155,4 @@ WORKS = (
 
 
 def cited_in(text: str) -> list[Work]:
-    return [work for work in WORKS if work.mention in text]
+    return [work for work in WORKS if re.search(work.mention, text)]

@@ -94,7 +94,7 @@ def pinned(figure: Figure) -> Figure:
     left = max(widths, default=0) + 0.2 + 0.25 * bool(figure.get_supylabel())
     title = 0.1 + LINE * max(len(axis.get_title().splitlines()) for axis in figure.axes)
     top, bottom = title + sum(0.1 + LINE * x.rows for x in figure.legends), 0.5  # type: ignore[attr-defined]
-    gap = title + 0.25 * first.xaxis.get_tick_params().get("labelbottom", True)
+    gap = title + 0.08 + 0.17 * first.xaxis.get_tick_params().get("labelbottom", True)
     each = (height - top - bottom - gap * (rows - 1)) / rows
     figure.set_layout_engine(None)
     margins = left / WIDTH, bottom / height, 0.98, 1 - top / height

@@ -14,6 +14,12 @@ def plain(sentence: str) -> str:
     return re.sub(r"\w+", lambda x: SYMBOLS.get(x[0], x[0].replace("_", " ")), sentence)
 
 
+def parameter(name: str) -> str:
+    """The same for one name. A cue's label in it is the user's, and stays as typed."""
+    family, _, cue = name.partition("[")
+    return f"preference for cue {cue[:-1]}" if family == "prior" and cue else plain(name)
+
+
 def number(value: float, digits: int = 2) -> str:
     return "–" if math.isnan(value) else f"{round(value, digits) + 0:,.{digits}f}"
 

@@ -16,6 +16,9 @@ settings.load_profile("quick")
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts by ignoring it
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # which fills the cores already; test_helpers.py undoes it
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+
 if "CUEBANDIT_DATA" in os.environ:  # some tests change folder
     os.environ["CUEBANDIT_DATA"] = str(Path(os.environ["CUEBANDIT_DATA"]).resolve())
 

@@ -104,7 +104,7 @@ def test_the_dashboard_opens_with_one_winner_and_names_only_what_varies(bandit):
     first = page.section.get_text()
     assert f"The leading model is τ-switch, which is the best for {wins} of 7 people" in first
     assert "WSLS" not in first
-    assert "neutral-6" not in text
+    assert "horizon 6" not in text
 
 
 def test_a_models_page_has_every_cell_and_a_participants_has_no_code_names(bandit):
@@ -158,7 +158,7 @@ def test_simulated_data_are_called_so_on_every_page_and_figure(tmp_path):
     for path in [*folder.rglob("*.html"), *folder.rglob("*.svg")]:
         assert "simulated data" in path.read_text(encoding="utf-8").casefold()
     _, text = everything_in(folder / "participants" / "simulated-1.html")
-    assert "No advice for all games" in text
+    assert "There is no advice: " in text
 
 
 def test_the_optimal_run_has_a_dashboard_and_no_participant_pages(tmp_path):

@@ -11,6 +11,7 @@ from scipy.io import savemat
 from cuebandit import InputError, bandit_data, check
 from cuebandit.datasets import files
 from cuebandit.datasets.rewards import Rewards
+from cuebandit.inference.bandit.against_learner import behind_learner
 
 RNG = np.random.default_rng(0)
 PERSON, GAME, TRIAL = np.indices((2, 3, 10)).reshape(3, -1) + 1
@@ -337,3 +338,17 @@ def test_recoded_trial_numbers_and_rewards_are_kept_as_they_were_given():
     assert list(kept["trial_input"]) == list(frame["trial"])
     assert list(kept["reward_input"]) == list(frame["reward"])
     assert not bandit_data(POINTS).inputs.columns.str.endswith("_input").any()
+
+
+def test_no_benchmark_rests_on_fixed_rates_that_the_data_are_too_few_to_show():
+    """Short games with one reversal, which the test of the rewards alone mostly misses."""
+    missed = 0
+    for seed in range(10):
+        frame = learners(4, 20, lambda t: (0.8, 0.2) if t < 10 else (0.2, 0.8), seed=seed)
+        data = bandit_data(frame)
+        missed += data.fixed_rates
+        assert behind_learner(data).empty
+        told = frame.assign(good=np.sort(frame["choice"].unique())[1 * (frame["trial"] >= 10)])
+        assert not bandit_data(told, columns={"best_arm": "good"}).fixed_rates
+    assert missed > 5
+    assert len(behind_learner(bandit_data(frame, rates="fixed"))) == 4

@@ -21,7 +21,7 @@ def behind_learner(data: BanditData) -> pd.DataFrame:
     """The person's regret per game, less what the learner expects after the same earlier games."""
     needed, rows = _with_environments(data), []
     for cells in group_cells(data, needed):
-        if optimal.obstacle_to_many(task := needed[cells[0]]):
+        if optimal.obstacle_to_many(task := needed[cells[0]]) or not task.environment:
             continue
         batch = Cells.of(data, task, cells)
         history = batch.history.carrying(carry)
@@ -39,11 +39,12 @@ def behind_learner(data: BanditData) -> pd.DataFrame:
 
 
 def _with_environments(data: BanditData) -> list[Task]:
-    """One that the user can't name is estimated from everyone's games in it."""
+    """One that the user can't name is estimated from everyone's games in it, if their rates are
+    known to be fixed."""
     needed, labels = tasks(data), data.cells["environment"]
     evidence: dict[str, np.ndarray] = {}
     for cell, (task, label) in enumerate(zip(needed, labels, strict=True)):
-        if not (task.environment or optimal.obstacle_to_many(task)):
+        if data.sure_of_rates and not (task.environment or optimal.obstacle_to_many(task)):
             games = Cells.of(data, task, np.array([cell])).history.record.totals(task)
             evidence[label] = evidence.get(label, 0) + carry(games).sum(axis=1, keepdims=True)
     shapes = {label: tuple(assumed(x)[:, 0]) for label, x in evidence.items()}

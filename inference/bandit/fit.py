@@ -80,8 +80,9 @@ def _fit(
     progress(model.name, 0)
     for part in each(integrate, groups):
         if not isinstance(part, Described):
-            rng = generator(settings.seed, model.name, NUTS, labels[part[0].cells[0]])
-            part = describe(part[0], nuts(*part, kept.count, rng), kept, settings.loo, rng)
+            batch, reference = part
+            rng = generator(settings.seed, model.name, NUTS, labels[batch.cells[0]])
+            part = describe(batch, nuts(batch, reference, kept.count, rng), kept, settings.loo, rng)
         parts.append(part)
         progress(model.name, len(parts) / len(groups))
     return assemble(model, data, kept, parts)

@@ -266,7 +266,9 @@ def frequencies(result: Result) -> Figure:
 
 def population_levels(result: Result, table: pd.DataFrame) -> Figure:
     conditions, name = condition_panels(result, table), table["parameter"].iloc[0]
-    figure, axes = style.panels(list(conditions), name, "Share of people", 1.4, sharey=True)
+    figure, axes = style.panels(
+        list(conditions), text.plain(name), "Share of people", 1.4, sharey=True
+    )
     for axis, rows in zip(axes, conditions.values(), strict=True):
         axis.vlines(rows["parameter_value"], rows["lower"], rows["upper"], PEOPLE, lw=1.1)
         axis.plot(rows["parameter_value"], rows["mean"], "o", color=PEOPLE)

@@ -136,7 +136,7 @@ def _population(result: Result) -> Iterator[Block]:
             yield Plot(
                 f"population-{name}"
                 + (f"-{parameter}" if parameter != view.parameters(result, name)[0] else ""),
-                f"Population distribution of {parameter} in {view.label(result, name)}",
+                f"Population distribution of {text.plain(parameter)} in {view.label(result, name)}",
                 "The share of people at each value, with 95% intervals. Values that predict the "
                 "same choices, such as a τ of 1, 2 and 3, can't be told apart, and share equally.",
                 partial(figures.population_levels, result, rows),

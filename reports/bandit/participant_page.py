@@ -147,7 +147,8 @@ def _advice(result: Result) -> Iterator[str]:
     if len(fine := advice["condition"][advice["kind"] == "none"]):
         yield f"In {text.listed(fine)}, change nothing: no rule we tried would clearly earn more."
     for reason, rows in advice[advice["kind"] == "withheld"].groupby("reason"):
-        yield f"No advice for {text.listed(rows['condition'])}: {reason}."
+        where = f" for {text.listed(rows['condition'])}" * (len(rows) < len(advice))
+        yield f"There is no advice{where}: {reason}."
 
 
 def _games(result: Result) -> Iterator[Block]:

@@ -62,7 +62,12 @@ def conclusion(result: Result) -> list[str]:
             if described.all()
             else f" No {single}model is adequate for {missed:,} of {text.people(len(people))}."
         )
-    pooled = population.effects(result, view.model_labels(result))
+    labels = view.model_labels(result)
+    pooled = list(population.effects(result, labels))
+    if pooled and "pooled_comparison" in result.tables:
+        (own, *others) = population.leading(result, labels).values()
+        if not others and f"leading model is {own}," not in said:
+            pooled.insert(0, f"With people pooled, {own} predicts as well as any model.")
     return list(filter(None, [said.strip(), " ".join(changes(result)), " ".join(pooled)]))
 
 
@@ -166,6 +171,11 @@ def agreement(result: Result) -> str:
         "it does not say which model a person used. By that score the leader is "
         f"{text.tally(view.labels(result, people['best_by_agreement']))}."
         + (f" For {text.people(ties)} the lead is within its uncertainty." if ties else "")
+        + (
+            " The greedy models here infer an untried arm's value, which can change the leader. "
+            "Our reproduction of the paper holds it at 0."
+        )
+        * any("untried" in x["discrete"] for x in result.run["models"].values())
     )
 
 

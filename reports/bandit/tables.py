@@ -123,7 +123,7 @@ def models(result: Result) -> Table:
     for name, model in result.run["models"].items():
         methods = view.of_model(result.scores, name)["method"].value_counts()
         fits = ", ".join(f"{count:,} {method}" for method, count in methods.items())
-        rows.append((model["label"], ", ".join(model["priors"]), fits))
+        rows.append((model["label"], text.plain(", ".join(model["priors"])), fits))
         links[model["label"]] = f"models/{name}.html"
     note = "Each page has every estimate beside its prior, a predictive check and any traces."
     shown = pd.DataFrame(rows, columns=["Model", "Parameters", "Fits"])

@@ -1,13 +1,16 @@
 """Names for a bandit result's models and conditions."""
 
 from collections.abc import Iterator
-from functools import reduce
 
+import numpy as np
 import pandas as pd
 
+from cuebandit.datasets.regression import place
+from cuebandit.datasets.source import condition_labels
 from cuebandit.inference.result import Result
 from cuebandit.reports import text
 
+ALL_GAMES = "all games"
 UNINFORMED = "† marks an estimate that the data did not inform: it is hardly more than the prior."
 CAUSES = {
     "exploring_too_long": "exploring too long",
@@ -49,18 +52,11 @@ def described(result: Result) -> pd.Series:
 
 
 def conditions(result: Result, table: pd.DataFrame) -> pd.Series:
-    """Only what varies in the study: `scarce`, `visit 2` or, as the paper has it, `neutral-8`."""
-    varying = [x for x in result.run["conditions"] if result.cells[x].nunique() > 1 and x in table]
-    parts = [table[name].astype(str) for name in varying]
-    if varying[:2] == ["environment", "horizon"]:
-        varying[:2], parts[:2] = [""], [parts[0] + "-" + parts[1]]
-    named = [
-        x.mask(x.str.fullmatch(r"[-\d.]+"), f"{n} " + x)
-        for n, x in zip(varying, parts, strict=True)
-    ]
-    return (
-        reduce(lambda a, b: a + ", " + b, named) if named else pd.Series("all games", table.index)
-    )
+    """Only what varies in the study, as in `scarce, visit 2`."""
+    keys = table.filter(result.run["conditions"])
+    distinct = keys.drop_duplicates()
+    labels = np.array([x or ALL_GAMES for x in condition_labels(distinct, result.cells)], object)
+    return pd.Series(labels[place(distinct, keys)], table.index, str)
 
 
 def by_condition(result: Result, table: pd.DataFrame) -> dict[str, pd.DataFrame]:

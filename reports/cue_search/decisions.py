@@ -11,6 +11,7 @@ from cuebandit.inference.cue_search.deciding import FEW_ITEMS
 from cuebandit.inference.result import Result
 from cuebandit.reports import style, switching, text
 from cuebandit.reports.content import Block, Plot, Table
+from cuebandit.reports.cue_search import view
 
 LABELS = {
     "take_the_best": "take-the-best",
@@ -78,9 +79,7 @@ def table(result: Result) -> Table:
     ends = rows.rename(columns={"error_lower": "lower", "error_upper": "upper"})
     shown = {
         "Participant": rows["participant"],
-        **(
-            {"Environment": rows["environment"]} if result.cues["environment"].nunique() > 1 else {}
-        ),
+        **view.environments(result, rows),
         "Decides by": _best(rows)
         + np.where((rows["tied_with"] != "") & (rows["best_model"] != ""), " (tie)", ""),
         "Probability": rows["probability"].map(text.probability),

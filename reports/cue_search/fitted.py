@@ -14,13 +14,13 @@ from cuebandit.reports import population, style, text
 from cuebandit.reports.content import Block, Plot, Table
 from cuebandit.reports.cue_search import view
 
-LEARNER = {FITTED: "the fitted learner"}
+LEARNER = {FITTED: "the fitted searcher"}
 MEANINGS = (
     "sensitivity: the pull of what was learned, about 1.2 for the paper's learners. w: the weight "
-    "of validity against discriminability. decay: the share of old counts lost each trial. prior: "
-    "a standing preference for a cue over the first. habit: the pull of earlier positions. "
-    "habit_decay: how fast those are forgotten. stop: the log odds of stopping after one cue that "
-    "did not differ. stop_count, stop_evidence and stop_cost add to that for each further cue, "
+    "of validity against discriminability. decay: the share of old counts lost each trial. "
+    "preference: a standing one for a cue over the first. habit: the pull of earlier positions. "
+    "habit decay: how fast those are forgotten. stop: the log odds of stopping after one cue that "
+    "did not differ. stop count, stop evidence and stop cost add to that for each further cue, "
     "each unit of evidence and dearer cues. error: the rate of choosing against one's strategy. "
     "Near zero sensitivity, w and decay have no effect."
 )
@@ -45,10 +45,10 @@ def _rules(result: Result) -> Iterator[str]:
         rules = result.learning_rules
         clear, cells = rules["learning"][rules["probability"] > 0.9], len(rules) // 2
         yield (
-            f"Of {text.count(cells, 'sequence')} of trials, the fitted learner's rule is clearly "
+            f"Of {text.count(cells, 'sequence')} of trials, the fitted searcher's rule is clearly "
             f"{text.tally(clear)}."
             if len(clear)
-            else "The fitted learner can't tell standard from biased learning."
+            else "The fitted searcher can't tell standard from biased learning."
         )
 
 
@@ -64,7 +64,7 @@ def _held_out_findings(result: Result) -> Iterator[str]:
     if ours["tau_upper"] < 0 or ours["tau_lower"] > 0:
         verdict = "beats" if ours["tau_upper"] < 0 else "loses to"
     yield (
-        f"On held-out trials the fitted learner's central order {verdict} repeating the last one: "
+        f"On held-out trials the fitted searcher's central order {verdict} repeating the last one: "
         f"tau {ours['tau']:.3f} against {group['tau'][HABIT]:.3f}, a difference of "
         f"{_gap(ours, 'tau')}. With drawn orders the difference is {_gap(ours, 'tau_drawn')}."
     )
@@ -77,7 +77,7 @@ def _held_out_findings(result: Result) -> Iterator[str]:
     variants = _variants(result)
     earning = variants["model"][variants["log_probability_upper"] < 0]
     if len(earning):
-        yield f"Held-out predictions are clearly worse {text.listed(earning)}."
+        yield f"Held-out predictions are clearly worse {text.listed(earning.map(view.words))}."
     yield from _split(result)
 
 
@@ -93,7 +93,7 @@ def _split(result: Result) -> Iterator[str]:
     if "mechanisms" in result.tables:
         habit, learning, both = result.mechanisms[["habit", "learning", "both"]].mean()
         yield (
-            f"Over a random order, the fitted learner gains {both:.2f} in log probability per "
+            f"Over a random order, the fitted searcher gains {both:.2f} in log probability per "
             f"held-out trial. Habit and standing preferences alone gain {habit:.2f}, so learning "
             f"adds {text.number(both - habit)} to them. Learning alone, which can mimic habit, "
             f"gains {learning:.2f}, so they add {text.number(both - learning)} to it."
@@ -103,7 +103,7 @@ def _split(result: Result) -> Iterator[str]:
 def own_findings(result: Result) -> Iterator[str]:
     if len(rows := _own_scores(result)):
         yield (
-            f"On the second half of the trials, a learner fitted to the first scores tau "
+            f"On the second half of the trials, a searcher fitted to the first scores tau "
             f"{rows['tau'][FITTED]:.2f}, and repeating the last order {rows['tau'][HABIT]:.2f}."
         )
         yield from _split(result)
@@ -173,6 +173,8 @@ def participant(result: Result) -> Iterator[Block]:
         return
     rows = result.parameters.assign(shown=text.intervals(result.parameters, "mean"))
     wide = rows.pivot_table("shown", "parameter", "environment", "first", "–", sort=False)
+    wide = wide.rename(text.parameter)
+    wide.columns = wide.columns if wide.shape[1] > 1 else ["Estimate"]
     note = f"Posterior means and 95% intervals, partially pooled with other people's. {MEANINGS}"
     yield Table("Parameters", wide.reset_index(names="Parameter"), note)
     if len(scores := _own_scores(result)):
@@ -185,7 +187,8 @@ def _parameters(result: Result) -> Figure:
     names = list(table["parameter"].map(family).unique())
     environments = list(table["environment"].unique())[: style.MAX_PANELS]
     height = 0.6 + 0.3 * len(environments)
-    figure, axes = style.panels(names, "Posterior mean", "", height, 4, sharey=True)
+    titles = [text.plain(name).replace("prior", "preference") for name in names]
+    figure, axes = style.panels(titles, "Posterior mean", "", height, 4, sharey=True)
     for axis, name in zip(axes, names, strict=True):
         rows = table[table["parameter"].map(family) == name]
         for row, environment in enumerate(environments):
@@ -193,7 +196,7 @@ def _parameters(result: Result) -> Figure:
             lower, upper = own["lower"].median(), own["upper"].median()
             axis.barh(row, upper - lower, 0.7, lower, color=style.PEOPLE, alpha=0.15)
             style.strip(axis, row, own["mean"], style.PEOPLE, "")
-        style.label_rows(axis, environments)
+        style.label_rows(axis, environments if len(environments) > 1 else [""])
         prior = PARAMETERS[name][0]
         axis.update_datalim([(prior.lower, 0), (prior.upper, 0)])
         axis.locator_params(axis="x", nbins=4)

@@ -1,6 +1,6 @@
 """The cue-search dashboard and participant reports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -51,24 +51,26 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
     notes, searched = list(result.run["input"]["notes"]), "tau" in result.tables
     if result.cues["environment"].nunique() > MAX_ENVIRONMENTS:
         notes.append(f"Figures show the first {MAX_ENVIRONMENTS} environments; tables have all.")
+    orders = [tables.orders(result)] if searched else []
     people = [tables.participants(result)] if searched else []
     people += [decisions.table(result)] if "deciders" in result.tables else []
     return Page(
         f"Cue search: {title(result)}",
         {
             "Conclusion": summary.conclusion(result),
-            "Findings": [summary.findings(result)[len(result.run["doubts"]) :]],
-            "Decisions": list(decisions.blocks(result, everyone=True)),
+            "The data": [[*summary.size(result), *notes], tables.cues(result), *orders],
+            "How people decide": _said(decisions.findings(result), decisions.blocks(result, True)),
             "Which learner": _which_learner(result) if searched else [],
-            "The fitted searcher": list(fitted.dashboard(result)),
+            "The fitted searcher": _said(fitted.findings(result), fitted.dashboard(result)),
             "One person": _typical_person(result) if searched else [],
-            "Cues": [tables.cues(result)]
-            + ([tables.orders(result), tables.spread_tests(result)] if searched else []),
             "Participants": [replace(table, links=links) for table in people],
-            "Notes on the data": [notes] if notes else [],
             "Methods": methods.paragraphs(result),
         },
     )
+
+
+def _said(findings: Iterable[str], blocks: Iterable[Block]) -> list[Block]:
+    return [x for x in (list(findings), *blocks) if x != []]
 
 
 def _which_learner(result: Result) -> list[Block]:
@@ -79,6 +81,7 @@ def _which_learner(result: Result) -> list[Block]:
         return " ".join(group(environment).query("best").iloc[0][["learning", "measure"]])
 
     return [
+        list(summary.learners(result)),
         *_plots(
             result,
             "tau",
@@ -111,6 +114,7 @@ def _which_learner(result: Result) -> list[Block]:
             lambda e: figures.positions(view.within(result.group_positions, e), best(e)),
         ),
         tables.taus(result),
+        replace(tables.spread_tests(result), folded=True),
     ]
 
 

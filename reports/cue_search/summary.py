@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cuebandit.inference.result import Result
-from cuebandit.reports import text
+from cuebandit.reports import population, text
 from cuebandit.reports.content import Table
 from cuebandit.reports.cue_search import decisions, fitted, tables, view
 
@@ -15,12 +15,7 @@ def headline(result: Result) -> list[Table]:
 
 
 def findings(result: Result) -> list[str]:
-    parts = [
-        size,
-        decisions.findings,
-        *((_group, _people) if "tau" in result.tables else ()),
-        fitted.findings,
-    ]
+    parts = [size, decisions.findings, learners, fitted.findings]
     return [*result.run["doubts"], *(sentence for part in parts for sentence in part(result))]
 
 
@@ -48,7 +43,7 @@ def conclusion(result: Result) -> list[str]:
             f"{text.people(len(people))}, and clearly worse for "
             f"{(people['gap_lower'] > 0).sum():,}."
         )
-    return said
+    return said + list(filter(None, [" ".join(population.effects(result, fitted.LEARNER))]))
 
 
 def size(result: Result) -> Iterator[str]:
@@ -65,20 +60,22 @@ def size(result: Result) -> Iterator[str]:
     )
 
 
+def learners(result: Result) -> Iterator[str]:
+    if "tau" in result.tables:
+        yield from _group(result)
+        yield from _people(result)
+
+
 def _group(result: Result) -> Iterator[str]:
     for environment, rows in result.group.groupby("environment", sort=False):
         where = f"In {environment}, the" if len(result.orders) > 1 else "The"
-        learners = view.learners(rows)
-        best = learners.loc[[learners["energy"].idxmin()]]
+        own = view.learners(rows)
+        best = own.loc[[own["energy"].idxmin()]]
         baseline = view.baselines(rows).set_index("measure")["tau"]
         habit = baseline[["repeat_last", "most_searched"]].idxmin()
-        beaten = (learners["tau"] > baseline[habit]).sum()
-        verdict = (
-            f"all {len(learners)}"
-            if beaten == len(learners)
-            else f"{beaten} of the {len(learners)}"
-        )
-        lowest = learners.loc[[learners["tau"].idxmin()]]
+        beaten = (own["tau"] > baseline[habit]).sum()
+        verdict = f"all {len(own)}" if beaten == len(own) else f"{beaten} of the {len(own)}"
+        lowest = own.loc[[own["tau"].idxmin()]]
         energy = view.baselines(rows).set_index("measure")["energy"]
         yield (
             f"{where} best of the paper's learners is {view.names(best).item()}, with an energy "

@@ -19,7 +19,7 @@ def _by_environment(rows: pd.DataFrame) -> pd.DataFrame:
 def taus(result: Result) -> Table:
     rows = _by_environment(result.group)
     shown = {
-        "Environment": rows["environment"],
+        **view.environments(result, rows),
         "Model": view.names(rows),
         "Tau": text.intervals(rows, "tau", 3),
         "Δτ": text.numbers(rows["delta_tau"]),
@@ -33,7 +33,7 @@ def taus(result: Result) -> Table:
 def own_taus(result: Result) -> Table:
     rows = _by_environment(result.tau)
     shown = {
-        "Environment": rows["environment"],
+        **view.environments(result, rows),
         "Model": view.names(rows),
         "Tau": text.numbers(rows["tau"], 3),
         "Δτ": text.numbers(rows["delta_tau"]),
@@ -61,7 +61,7 @@ def participants(result: Result) -> Table:
 def cues(result: Result) -> Table:
     rows = result.cues
     shown = {
-        "Environment": rows["environment"],
+        **view.environments(result, rows),
         "Cue": rows["cue"],
         "Opened": text.numbers(rows["opened"]),
     }
@@ -75,7 +75,7 @@ def cues(result: Result) -> Table:
 def orders(result: Result) -> Table:
     rows = result.orders
     shown = {
-        "Environment": rows["environment"],
+        **view.environments(result, rows),
         "Cues": rows["cues"],
         "Opened per trial": text.numbers(rows["mean_opened"]),
         "Distinct orders": text.numbers(rows["distinct_orders"], 0),
@@ -87,7 +87,7 @@ def orders(result: Result) -> Table:
 def spread_tests(result: Result) -> Table:
     rows = result.spread_tests
     shown = {
-        "Environment": rows["environment"],
+        **view.environments(result, rows),
         "Hypothesis": rows["lower"] + " is surer than " + rows["higher"],
         "Gap in standard deviation": text.numbers(rows["difference"], 3),
         "Log BF": text.numbers(rows["log_bayes_factor"], 1),

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from cuebandit.inference.result import Result
 from cuebandit.models.cue_search.baselines import BASELINE
 
 BASELINES = {
@@ -32,3 +33,8 @@ def baselines(rows: pd.DataFrame) -> pd.DataFrame:
 
 def within(rows: pd.DataFrame, environment: str) -> pd.DataFrame:
     return rows[rows["environment"] == environment]
+
+
+def environments(result: Result, rows: pd.DataFrame) -> dict[str, pd.Series]:
+    """A table's column for them, if the study has several."""
+    return {"Environment": rows["environment"]} if result.cues["environment"].nunique() > 1 else {}

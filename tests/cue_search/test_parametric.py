@@ -169,7 +169,7 @@ def test_a_fit_recovers_simulated_people_and_scores_only_second_halves(tmp_path)
 
     out = result.save(tmp_path / "out")
     assert "Which mechanisms earn their place" in (out / "index.html").read_text()
-    assert "prior[2]" in (out / "participants" / "simulated-1.html").read_text()
+    assert "preference for cue 2" in (out / "participants" / "simulated-1.html").read_text()
     pd.testing.assert_frame_equal(cuebandit.load(out).holdout, result.holdout)
 
 
