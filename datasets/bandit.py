@@ -28,7 +28,7 @@ type BetaShape = tuple[float, float]
 
 REQUIRED = ("participant", "choice", "reward")
 OPTIONAL = ("environment", "horizon", "game", "trial", "forced", "forgone", "loss", *offers.ROLES)
-BEST_ARM = "best_arm"
+BEST_ARM, ASSUMED = "best_arm", "taken as fixed"
 CONDITIONS = ("environment", "horizon")
 ENVIRONMENTS: dict[str, BetaShape] = {"plentiful": (4, 2), "neutral": (1, 1), "scarce": (2, 4)}
 SPELLINGS = {name: name for name in ENVIRONMENTS} | {"sparse": "scarce"}
@@ -65,6 +65,13 @@ class BanditData:
     @property
     def conditions(self) -> pd.DataFrame:
         return self.cells.drop(columns="participant")
+
+    @property
+    def rates(self) -> str:
+        """In words. A known environment has fixed ones."""
+        if not self.fixed_rates:
+            return "changing"
+        return "fixed" if self.sure_of_rates or self.environments else ASSUMED
 
     @cached_property
     def people(self) -> list[str]:
@@ -177,7 +184,7 @@ def read_bandit(
     listed = arms if arms is not None else offers.offered_arms(table, missed)
     if listed is None and "offered" not in named:
         offers.question_offers(table, missed)
-    games = read_games(table, keys | own, missed, horizon, renumber, confirmed="game" in named)
+    games = read_games(table, keys | own, missed, horizon, renumber, named)
     outcomes, binary = read_outcomes(table, missed, games.number, rewards, "loss" in named)
     paid = outcomes["reward"] - outcomes.get("loss", 0)
     choice = read_choices(table, missed, paid, games.number, keys["environment"], listed)

@@ -76,6 +76,25 @@ def question_games(table: Table, order: np.ndarray, game: np.ndarray) -> None:
             return
 
 
+def question_order(table: Table, order: np.ndarray, game: np.ndarray) -> None:
+    """With no trial column, an unused one may number each game's trials in another order."""
+    first, lengths = starts(game), np.diff(np.flatnonzero(starts(game)), append=len(game))
+    for name, column in table.unused.items():
+        numbers = pd.to_numeric(column.array.categories, errors="coerce").to_numpy(float)
+        if len(numbers) < max(lengths.max(), SHORT_GAME) or (numbers != numbers.round()).any():
+            continue
+        own = numbers[column.array.codes[order]]
+        span = values.per_group(own, game, "max") - values.per_group(own, game, "min") + 1
+        counts = (span[first] <= 1.25 * lengths).all() and not values.repeats(game, own).any()
+        if counts and (back := (np.diff(own, prepend=0) < 0) & ~first).any():
+            table.problems.append(
+                f"{table.where(order[back.argmax()])}: the unused column {name!r} seems to number "
+                f"the trials, in another order than the rows. If so, give --columns trial={name}. "
+                "If the rows are in order of play, give --columns trial= (nothing after the =)."
+            )
+            return
+
+
 def _comes_back(game: np.ndarray, codes: np.ndarray) -> bool:
     """Whether a label returns within a game, after another."""
     heads = starts(game) | starts(codes)

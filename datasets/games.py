@@ -1,6 +1,6 @@
 """Which game and trial each bandit row belongs to, and how long the game was."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,12 +40,13 @@ def read_games(
     missed: np.ndarray,
     horizon: int | str | None,
     renumber: bool,
-    confirmed: bool,
+    named: Collection[str],
 ) -> Games:
     """`cell` is the participant and conditions; game labels may recur between cells.
 
-    `confirmed` means that the user said which column is the game, or that none is.
+    `named` is the roles whose column the user gave, or said that there is none.
     """
+    confirmed = "game" in named
     player, rows = values.group_numbers(*cell.values()), len(table.row)
     if "game" in table:
         label = values.labels(table, "game")
@@ -70,6 +71,8 @@ def read_games(
     order = np.argsort(game * (trial.max() + 1.0) + trial, kind="stable")
     if not confirmed and not table.problems:
         design.question_games(table, order, game[order])
+    if typed is None and "trial" not in named and not table.problems:
+        design.question_order(table, order, game[order])
     if len(table.problems) > faults:
         return Games(label, game, trial, trial)
     length = values.per_group(trial, game, "max")

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logsumexp
 
 from cuebandit.datasets.formulas import Term
 from cuebandit.datasets.regression import Regression
@@ -120,11 +121,24 @@ def _levels(regression: Regression, name: str) -> Iterator[Contrast]:
 
 
 def _no_effect(pooled: Pooled, name: str, term: Term, columns: np.ndarray) -> float:
-    """The Savage–Dickey ratio for this contrast on the free scale, with its posterior taken as
-    normal. Horizons that allow other levels of a parameter differ even with no such effect."""
-    ordinal = pooled.population.ordinal.get(name)
+    """For this contrast on the free scale. Horizons that allow other levels of a parameter differ
+    even with no such effect."""
+    population = pooled.population
+    ordinal = population.ordinal.get(name)
     if ordinal and "horizon" in term and not ordinal.allowed.all():
         return np.nan
-    draws = columns @ pooled.draws[f"{name}_effects"]
-    prior_sd = pooled.population.scale(name) * np.linalg.norm(columns)
-    return float(prior_sd / draws.std() * np.exp(-((draws.mean() / draws.std()) ** 2) / 2))
+    fitted, size = population.scale(name) ** 2, np.square(columns).sum()
+    # The fit's prior is often far wider than any real effect, and would favour none unfairly.
+    tested = np.minimum(pooled.variances(name).mean(axis=0) / 2, fitted)
+    return null_bayes_factor(
+        columns @ pooled.draws[f"{name}_effects"], size * fitted, size * tested
+    )
+
+
+def null_bayes_factor(draws: np.ndarray, fitted: float, tested: np.ndarray) -> float:
+    """Of an effect of 0 against a normal one whose variance is any of `tested`. The `draws` are
+    taken as normal, and came from a prior with the variance `fitted`."""
+    slope, precision = draws.mean() / draws.var(), max(1 / draws.var() - 1 / fitted, 0)
+    widened = 1 + precision * tested
+    logs = (slope**2 * tested / widened - np.log(widened)) / 2
+    return float(np.exp(np.log(len(logs)) - logsumexp(logs)))

@@ -5,8 +5,12 @@ jobs at once, and a helper joins in when it is ready. Helpers stay for a while, 
 """
 
 import gc
+import io
 import multiprocessing
 import os
+import pickle
+import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -14,9 +18,12 @@ from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
+from multiprocessing import resource_tracker
 from queue import SimpleQueue
+from types import FunctionType
 from typing import Any
 
+from cloudpickle import Pickler
 from joblib import cpu_count
 from joblib.externals.loky import process_executor
 
@@ -24,6 +31,8 @@ from cuebandit.inference.common import Progress, quiet
 from cuebandit.inference.parallel import start_worker
 
 MAX_HELPERS, IDLE_SECONDS = 3, 30  # each holds about 0.4 GB
+LIBRARIES = {"cuebandit", "cloudpickle", "numpy", "pandas", "pyarrow", "pymc", "pytensor", "scipy"}
+LIBRARIES |= {"xarray", *sys.stdlib_module_names}
 
 _helpers: dict[int, Any] = {}
 
@@ -61,15 +70,14 @@ def shared_out[Item, Done](
     def feed(number: int) -> None:
         if patience is None or over.wait(patience * cold):
             return
-        helper = _helpers.get(number) or _helpers.setdefault(number, _new_helper())
-        with suppress(Exception):  # the last item was taken, or a job failed
+        helper: Any = _helpers.get(number) or _helpers.setdefault(number, _new_helper())
+        with suppress(Exception):  # the last item was taken, or the helper could not start
             _result(number, helper.submit(_load, module))
-            while True:
+            while _helpers.get(number) is helper:
                 item, answer = todo.pop(), None
-                try:
-                    answer = _result(number, helper.submit(job(item)))
-                finally:
-                    returned.put((item, answer))
+                with suppress(Exception):
+                    answer = _result(number, helper.submit(_run, _packed(job(item))))
+                returned.put((item, answer))
 
     for number in range(helpers_at_hand()):
         threading.Thread(target=feed, args=(number,), daemon=True).start()
@@ -90,6 +98,25 @@ def shared_out[Item, Done](
         over.set()
 
 
+class _OwnCodeOnly(Pickler):
+    """A helper would import a user's module afresh, and could find it in another state."""
+
+    def reducer_override(self, thing: Any) -> Any:
+        package = str(getattr(thing, "__module__", "")).partition(".")[0]
+        if isinstance(thing, FunctionType | type) and package not in LIBRARIES:
+            raise pickle.PicklingError(f"{package} is the user's, so this job stays here")
+        return super().reducer_override(thing)
+
+
+def _packed(job: Callable[[], Any]) -> bytes:
+    _OwnCodeOnly(file := io.BytesIO()).dump(job)
+    return file.getvalue()
+
+
+def _run(packed: bytes) -> Any:
+    return pickle.loads(packed)()
+
+
 def _result[Done](number: int, future: Future[Done]) -> Callable[[], Done]:
     """Wait for it. A helper that has died is forgotten, so that the next stage starts another."""
     if isinstance(future.exception(), BrokenExecutor):
@@ -99,9 +126,13 @@ def _result[Done](number: int, future: Future[Done]) -> Callable[[], Done]:
 
 
 def _new_helper() -> Any:
-    return process_executor.ProcessPoolExecutor(
+    helper = process_executor.ProcessPoolExecutor(
         1, timeout=IDLE_SECONDS, initializer=_start, initargs=(os.getpid(),)
     )
+    if os.name == "posix":  # it inherits this thread's mask, so Ctrl-C can't break its imports
+        resource_tracker.ensure_running()  # which would lift the mask
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    return helper
 
 
 def _start(parent: int) -> None:

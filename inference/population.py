@@ -36,6 +36,7 @@ GUIDED_PLAN = Plan(
     1.5,
     ((200, 0.92), (200, 0.98)),
 )
+LOGISTIC_VARIANCE = np.pi**2 / 3  # of the latent number behind an ordered parameter's level
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(31)
 
 type Numbers = Mapping[str, Any]  # other values for some of the formulas' numeric columns
@@ -113,6 +114,11 @@ class Pooled:
         names, root = self.population.names, self.draws[ROOT]
         rows = root.reshape(len(names), -1, *root.shape[1:])
         return np.einsum("asd,bsd->abd", rows[names.index(first)], rows[names.index(second)])
+
+    def variances(self, name: str) -> np.ndarray:
+        """(occasion, draw): between people, on the free scale."""
+        own = np.diagonal(self.covariance(name, name)).T[: len(self.population.occasions)]
+        return own + LOGISTIC_VARIANCE * (name in self.population.ordinal)
 
     def mean(self, name: str, at: pd.DataFrame, numbers: Numbers | None = None) -> np.ndarray:
         """(row, draw): the mean over people, on the parameter's own scale."""

@@ -15,9 +15,9 @@ from cuebandit.datasets.source import cell_labels, condition_labels
 from cuebandit.inference.common import CHAINS, summarise_draws
 from cuebandit.inference.effects import difference, effects, typical_rows
 from cuebandit.inference.population import Pooled
+from cuebandit.models.pooling import Population
 
 CURVE_POINTS = 8
-LOGISTIC_VARIANCE = np.pi**2 / 3  # of the latent number behind an ordered parameter's level
 
 type Rows = Iterator[dict[str, Any]]
 
@@ -36,8 +36,10 @@ def describe_population(
     words = condition_labels(distinct)
     weights = (of_row == np.arange(len(labels))[:, None]) * shares
     weights /= weights.sum(axis=1, keepdims=True)
+    cells = {name: (applies or {}).get(name, slice(None)) for name in population.names}
+    had = {name: _had(population, own) for name, own in cells.items()}
     for name in population.names:
-        held = np.unique(of_cell[(applies or {}).get(name, slice(None))])
+        held = np.unique(of_cell[cells[name]])
         by_row = pooled.mean(name, rows)
         draws = np.where(np.isin(range(len(labels)), held)[:, None], weights @ by_row, np.nan)
         variables[name] = (("chain", "draw", "condition"), draws.T.reshape(CHAINS, -1, len(labels)))
@@ -73,26 +75,25 @@ def describe_population(
                 for level, x in zip(population.ordinal[name].levels, by_level, strict=True)
                 if x[i].any()
             ]
-        tables["reliability"] += _reliability(pooled, name, (applies or {}).get(name, slice(None)))
-    tables["correlations"] += _correlations(pooled)
+        tables["reliability"] += _reliability(pooled, name, had[name])
+    tables["correlations"] += _correlations(pooled, had)
     dataset = xr.Dataset(variables, {"condition": labels})
     numbered = {dim: np.arange(dataset.sizes[dim]) for dim in ("chain", "draw")}
     kept = {name: pd.DataFrame(x) for name, x in tables.items() if x and pooled.converged}
     return kept, dataset.assign_coords(numbered)
 
 
-def _variances(pooled: Pooled, name: str) -> np.ndarray:
-    """(occasion, draw)"""
-    own = np.diagonal(pooled.covariance(name, name)).T[: len(pooled.population.occasions)]
-    return own + LOGISTIC_VARIANCE * (name in pooled.population.ordinal)
-
-
-def _reliability(pooled: Pooled, name: str, cells: np.ndarray | slice) -> Rows:
-    """For each pair of occasions that some people had both of."""
-    population, variances = pooled.population, _variances(pooled, name)
+def _had(population: Population, cells: np.ndarray | slice) -> np.ndarray:
+    """(person, occasion): whether it is among these cells."""
     occasion = place(population.occasions, population.frame[list(population.occasions)])
-    had = np.zeros((population.people, len(variances)), bool)
+    had = np.zeros((population.people, len(population.occasions)), bool)
     had[population.person[cells], occasion[cells]] = True
+    return had
+
+
+def _reliability(pooled: Pooled, name: str, had: np.ndarray) -> Rows:
+    """For each pair of occasions that some people had both of."""
+    population, variances = pooled.population, pooled.variances(name)
     labels = condition_labels(population.occasions)
     covariance = pooled.covariance(name, name)
     for i, j in combinations(range(len(labels)), 2):
@@ -107,12 +108,12 @@ def _reliability(pooled: Pooled, name: str, cells: np.ndarray | slice) -> Rows:
             }
 
 
-def _correlations(pooled: Pooled) -> Rows:
-    """Between parameters on one occasion, averaged over occasions."""
-    population = pooled.population
-    varying = [name for name in population.names if pooled.covariance(name, name).any()]
-    variances = {name: _variances(pooled, name) for name in varying}
+def _correlations(pooled: Pooled, had: Mapping[str, np.ndarray]) -> Rows:
+    """Between parameters on one occasion, averaged over the occasions that have both."""
+    varying = [name for name in pooled.population.names if pooled.covariance(name, name).any()]
+    variances = {name: pooled.variances(name) for name in varying}
     for first, second in combinations(varying, 2):
-        together = np.diagonal(pooled.covariance(first, second)).T[: len(population.occasions)]
-        draws = (together / np.sqrt(variances[first] * variances[second])).mean(axis=0)
-        yield {"parameter": first, "other": second, **difference(draws)}
+        if len(both := np.flatnonzero((had[first] & had[second]).any(axis=0))):
+            together = np.diagonal(pooled.covariance(first, second)).T[both]
+            draws = together / np.sqrt(variances[first] * variances[second])[both]
+            yield {"parameter": first, "other": second, **difference(draws.mean(axis=0))}

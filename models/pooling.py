@@ -45,8 +45,8 @@ class Population:
     priors: Mapping[str, Continuous]
     ordinal: Mapping[str, Ordinal] = field(default_factory=dict)
     scales: Mapping[str, float] = field(default_factory=dict)  # in place of the usual
-    # Parameters that apply on only one occasion. Its correlation with the others would have two
-    # equal peaks, of opposite signs, so it is 0.
+    # Parameters that apply on only one occasion. Nothing could tell their stability, and its
+    # two signs would make two peaks, so it is held at 1.
     unrepeated: Collection[str] = ()
 
     def __post_init__(self) -> None:
@@ -172,7 +172,7 @@ class Population:
                 spread *= (np.arange(occasions) < occasions - 1) | self.practises[:, None]
             stable = _correlation_root("stability", np.ones(occasions), len(scale))
             once = np.array([name in self.unrepeated for name in varied])[:, None, None]
-            parts.append(spread[..., None] * pt.where(once, np.eye(occasions), stable))
+            parts.append(spread[..., None] * pt.where(once, np.arange(occasions) == 0, stable))
         if len(varied) < count:
             shared = np.zeros((count - len(varied), occasions, occasions))
             if self.people < len(self.person):

@@ -20,9 +20,10 @@ def paragraphs(result: Result, sentences: list[str], *more: str) -> list[str]:
     origin = [f"Data are from {source['citation']}"] if source["citation"] else []
     if source["simulated"]:
         origin = ["The data are simulated."]
+    nutpie = f"nutpie {version['nutpie']}, " * any("NUTS" in x for x in sentences)
     software = (
         f"Analyses used cuebandit {version['cuebandit']} (seed {result.run['seed']}) with PyMC "
-        f"{version['pymc']} (Abril-Pla et al., 2023), nutpie {version['nutpie']}, ArviZ "
+        f"{version['pymc']} (Abril-Pla et al., 2023), {nutpie}ArviZ "
         f"{version['arviz']} (Martin et al., 2026) and NumPy {version['numpy']}."
     )
     said = [" ".join([*origin, *sentences, software]), *more]

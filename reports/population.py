@@ -236,8 +236,16 @@ def methods(result: Result, labels: Labels) -> Iterator[str]:
     )
     if "formulas" in result.run:  # the first release's shifts were independent
         yield (
-            "Shifts were correlated between parameters (LKJ(2)) and between a person's conditions "
-            "(uniform partial correlations)."
+            "Shifts were correlated between parameters (LKJ(2))"
+            + " and between a person's conditions (uniform partial correlations)"
+            * ("reliability" in result.tables)
+            + "."
+        )
+    if "bayes_factor_null" in result.tables.get("effects", ()):
+        yield (
+            "Bayes factors for no effect took the posterior as normal. Their alternative was a "
+            "normal effect, scaled so that two groups typically differ by one standard deviation "
+            "between people."
         )
     if "population_levels" in result.tables:
         yield (

@@ -1,6 +1,7 @@
 """How figures look. A colour means one thing everywhere; all are from Okabe and Ito's palette."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,6 +30,7 @@ SHADES = "Greys"
 
 WIDTH = 7.2  # inches: a journal's two columns
 LINE = 0.16  # inches, of text
+TITLE_LETTERS = 76  # that fit across a row of panels
 MAX_PANELS = 12
 MAX_LABELLED_ROWS = 60
 RC = {
@@ -73,7 +75,7 @@ def panels(
     figure = Figure((WIDTH, 0.6 + rows * height), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for axis, title in zip(axes, titles, strict=False):
-        axis.set_title(short(title, max(100 // columns, 32)))
+        axis.set_title(wrapped(title, TITLE_LETTERS // columns))
     for spare in axes[len(titles) :]:
         spare.remove()
     if x:
@@ -110,6 +112,12 @@ def pinned(figure: Figure) -> Figure:
 
 def short(label: str, most: int = 26) -> str:
     return label if len(label) <= most else f"{label[: most // 2]}…{label[1 - most // 2 :]}"
+
+
+def wrapped(title: str, most: int) -> str:
+    """On two lines at most."""
+    lines = title.splitlines() if "\n" in title else textwrap.wrap(title, most)
+    return "\n".join(short(x, most) for x in (*lines[:1], " ".join(lines[1:])) if x)
 
 
 def rows_height(rows: int) -> float:

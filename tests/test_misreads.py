@@ -345,3 +345,14 @@ def test_control_characters_never_reach_the_terminal(run):
     ]
     assert r"a\x1b[2Jb" in shown[3]
     assert not set("".join(shown)) & set("\x1b\x9b\x07")
+
+
+def test_an_unused_column_that_numbers_shuffled_trials_is_asked_about():
+    frame = played("wsls", 2, (30,), people=3)[COLUMNS].rename(columns={"trial": "TrialNo"})
+    truth = bandit_data(frame).trials
+    as_text = frame.sort_values(["participant", "game", "TrialNo"], key=lambda x: x.astype(str))
+    with pytest.raises(InputError, match="give --columns trial=TrialNo"):
+        bandit_data(as_text)
+    mended = bandit_data(as_text, columns={"trial": "TrialNo"}).trials
+    assert (mended["choice"] == truth["choice"]).all()
+    assert (bandit_data(as_text, columns={"trial": ""}).trials["choice"] != truth["choice"]).any()

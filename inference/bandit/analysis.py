@@ -183,6 +183,7 @@ def _result(
         "conditions": list(data.conditions),
         "environments": data.environments,
         "rewards": asdict(data.rewards),
+        "rates": data.rates,
         "known_horizon": data.known_horizon,
         "left_out": left_out,
         "formulas": [formula.text for formula in data.regression.formulas],

@@ -1,5 +1,6 @@
 """The methods paragraph of a bandit analysis."""
 
+import re
 from collections.abc import Iterator
 
 from cuebandit.inference.bandit import adequacy
@@ -12,33 +13,44 @@ from cuebandit.inference.sampler import MAX_R_HAT, MIN_ESS
 from cuebandit.reports import methods, population, switching, text
 from cuebandit.reports.bandit import summary, view
 
-NOTATION = (
-    "In the models below, P is each arm's probability on trial t, among K arms. An arm has had s "
-    "successes and f failures, and last is 1 for the arm taken last and 0 for the rest. softmax(u) "
-    "is proportional to exp(u), lapse(x, e) is (1 − e)x + e/K, and tied arms are equally likely. "
-    "An arm's Beta posterior starts from the environment's, or from Beta(1, 1) if that is unknown. "
-    "Where a trial also has a loss, its outcome is the reward less loss_weight × the loss."
-)
+NOTATION = "In the models below, P is each arm's probability on trial t, among K arms."
+# Each is given only if some model's equations match its pattern.
+TERMS = {
+    r"(?<!')\b[sf]\b": "An arm has had s successes and f failures.",
+    r"\blast\b": "last is 1 for the arm taken last, and 0 for the rest.",
+    "softmax": "softmax(u) is proportional to exp(u).",
+    r"lapse\(": "lapse(x, e) is (1 − e)x + e/K, and tied arms are equally likely.",
+    "Beta posterior|Bayes": "An arm's Beta posterior starts from the environment's, or from "
+    "Beta(1, 1) if that is unknown.",
+    "loss_weight": "A trial's outcome is the reward less loss_weight × the loss.",
+}
 
 
 def paragraphs(result: Result) -> list[str]:
-    models = (
+    models = [
         f"{facts['label']}: {facts.get('equations') or facts['description']}"
         + (f" Priors: {text.priors(facts['priors'])}." if facts["priors"] else "")
         for facts in result.run["models"].values()
+    ]
+    terms = (said for pattern, said in TERMS.items() if re.search(pattern, " ".join(models)))
+    return methods.paragraphs(
+        result, list(_sentences(result)), " ".join([NOTATION, *terms]), *models
     )
-    return methods.paragraphs(result, list(_sentences(result)), NOTATION, *models)
 
 
 def _sentences(result: Result) -> Iterator[str]:
     run, used = result.run, result.scores["method"].value_counts()
     yield from summary.size(result)
+    yield from summary.task(result)
     yield from (note for note in run["input"]["notes"] if note.startswith("Left out"))
     if result.cells["missed"].any():
         yield "Missed trials were not scored, and taught the models nothing."
     yield (
         f"We fitted {text.count(len(run['models']), 'model')}, given below, to each participant in "
-        "each condition, following and extending Lee et al. (2011)."
+        "each condition"
+        + ", following and extending Lee et al. (2011)"
+        * any(x["paper"] for x in run["models"].values())
+        + "."
     )
     if not run["rewards"]["binary"]:
         yield (
@@ -67,10 +79,9 @@ def _sentences(result: Result) -> Iterator[str]:
             f"importance sampling, to an effective sample size of at least {WANTED_ESS:,}."
         )
     if len(run["models"]) > 1:
-        yield (
-            "Models were compared by marginal likelihood, and by posterior predictive agreement "
-            "with the observed choices."
-        )
+        yield "Models were compared by marginal likelihood."
+    if len(view.by_agreement(result)) > 1:
+        yield "We also report that paper's score, posterior predictive agreement."
     yield "Intervals are central 95% intervals."
     if "yardstick_gain" in result.participants:
         yield (
@@ -80,14 +91,18 @@ def _sentences(result: Result) -> Iterator[str]:
             f"per trial, and {adequacy.GAIN_SHARE:.0%} of its whole gain over guessing."
         )
     if "elpd" in result.comparison and len(run["models"]) > 1:
-        yield "Leave-one-game-out cross-validation reweighted each posterior."
+        yield (
+            "As a check, each game's second half was predicted from its first."
+            if view.one_game_each(result)
+            else "Leave-one-game-out cross-validation reweighted each posterior."
+        )
     if len(result.participants) > 1 and "frequencies" in result.tables:
         yield (
             "Model frequencies had a flat Dirichlet prior (Stephan et al., 2009), and exceedance "
             "probabilities were protected (Rigoux et al., 2014)."
         )
     if "pooling" in result.tables:
-        yield "Each person's best model, and any comparison with optimal play, used separate fits."
+        yield "Results for single people, such as their best model, used separate fits."
     yield from switching.methods(result)
     yield from population.methods(result, view.model_labels(result))
     if "learner_shortfall" in result.tables:

@@ -44,7 +44,9 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
         labels = view.model_labels(result)
         sections = {
             "Conclusion": summary.conclusion(result),
-            "The data": [[*summary.size(result), *notes, *_no_benchmark(result)]],
+            "The data": [
+                [*summary.size(result), *summary.task(result), *notes, *_no_benchmark(result)]
+            ],
             "Does any model fit": [*behaviour.plots(result), _fit(result)],
             "Which model": _which_model(result),
             "Changes of strategy": [

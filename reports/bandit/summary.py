@@ -93,6 +93,8 @@ def _leader(result: Result, described: pd.DataFrame) -> str:
             f"they favour {view.label(result, top)} (probability {text.probability(sure)} that it "
             "is the commonest)."
         )
+    ties = (described["tied_with"][described["best_model"] == top] != "").sum()
+    of += f", though for {ties:,} of them it ties with another" * bool(ties)
     return (
         f"The leading model is {view.label(result, top)}, which is the best for {of}. It is "
         f"{'probably' if sure > SURE else 'not clearly'} the commonest in the population "
@@ -120,6 +122,13 @@ def size(result: Result) -> Iterator[str]:
     )
     for name, sizes in result.run.get("groups", {}).items():
         yield f"By {name}, there were {text.listed(f'{n:,} in {x}' for x, n in sizes.items())}."
+
+
+def task(result: Result) -> Iterator[str]:
+    run = result.run
+    rates = f", at rates that were {run['rates']} within a game" if "rates" in run else ""
+    pay = "wins and losses" if run["rewards"]["binary"] else "points"
+    yield f"There were {len(run['arms'])} arms, which paid {pay}{rates}."
 
 
 def winners(result: Result) -> Iterator[str]:

@@ -20,6 +20,8 @@ def participants(result: Result) -> Table:
             "Probability": people["probability"].map(text.probability).where(described, "–"),
         }
     )
+    if len(view.ranked(result)) < 2:
+        del rows["Probability"]
     if "shortfall" in result.tables:
         lost = result.shortfall.groupby("participant")["shortfall"].mean()
         rows["Shortfall"] = text.numbers(people["participant"].map(lost))
@@ -45,7 +47,9 @@ def scores(result: Result) -> Table:
         ("log_evidence", "best_model", "Log marginal likelihood"),
         ("elpd", "best_by_loo", "Cross-validated score"),
     ):
-        if column in totals:
+        if column == "elpd" and view.one_game_each(result):
+            shown["Later trials, from earlier ones"] = text.numbers(totals["elpd_later_trials"], 1)
+        elif column in totals:
             wins = (
                 people[best][view.described(result)]
                 .value_counts()
@@ -72,7 +76,7 @@ def comparison(result: Result) -> Table:
         + rows["log_evidence_se"].map(lambda error: f" ± {error:.2f}" if error else ""),
     }
     note = "Higher is better. Agreement is the predicted probability of the choices that were made."
-    if "elpd" in rows:
+    if "elpd" in rows and not view.one_game_each(result):
         shown["Cross-validated score"] = text.numbers(rows["elpd"], 1)
         note += " The cross-validated score leaves out a game at a time."
     if "elpd_later_trials" in rows:
@@ -123,10 +127,14 @@ def models(result: Result) -> Table:
     for name, model in result.run["models"].items():
         methods = view.of_model(result.scores, name)["method"].value_counts()
         fits = ", ".join(f"{count:,} {method}" for method, count in methods.items())
-        rows.append((model["label"], text.plain(", ".join(model["priors"])), fits))
+        free = (x for x, prior in model["priors"].items() if not prior.startswith("held"))
+        pooled = len(view.rows(result, "pooling", name))
+        rows.append(
+            (model["label"], name, text.plain(", ".join(free)), "pooled" if pooled else fits)
+        )
         links[model["label"]] = f"models/{name}.html"
     note = "Each page has every estimate beside its prior, a predictive check and any traces."
-    shown = pd.DataFrame(rows, columns=["Model", "Parameters", "Fits"])
+    shown = pd.DataFrame(rows, columns=["Model", "In --models", "Parameters", "Fits"])
     return Table("A page per model", shown, note, links)
 
 

@@ -100,6 +100,11 @@ def model_labels(result: Result, only: str | None = None) -> dict[str, str]:
     return {name: label(result, name) for name in result.run["models"] if only in (None, name)}
 
 
+def one_game_each(result: Result) -> bool:
+    """Then leaving a game out only repeats the evidence, and later trials are the real test."""
+    return "elpd_later_trials" in result.comparison and bool((result.cells["games"] == 1).all())
+
+
 def has_verdicts(result: Result) -> bool:
     """Whether τ-switch was fitted, and describes anyone."""
     return "switch" in result.tables and bool((result.switch["verdict"] != "poor fit").any())

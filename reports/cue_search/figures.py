@@ -124,7 +124,7 @@ def learning(beliefs: pd.DataFrame, references: pd.DataFrame) -> Figure:
     cues = list(
         use.index[np.linspace(0, len(use) - 1, min(SHOWN_CUES, len(use))).round().astype(int)]
     )
-    titles = [f"Cue {cue}: {word}" for word in QUANTITIES.values() for cue in cues]
+    titles = [f"Cue {cue}\n{word}" for word in QUANTITIES.values() for cue in cues]
     figure, axes = style.panels(
         titles, "Trial", "Believed value", 1.7, len(cues), sharex=True, sharey=True
     )

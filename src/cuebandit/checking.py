@@ -114,9 +114,10 @@ def _task(data: bandit.BanditData) -> Iterator[str]:
     else:
         kind = "points, a gain less a loss" if "loss" in trials else "points"
         yield f"Rewards: {kind}, with mean {rewards.centre:.4g} and SD {rewards.span / 2:.4g}."
-    yield f"Rates: {'fixed' if data.fixed_rates else 'changing'} within a game."
-    if not (data.sure_of_rates or data.environments):
-        yield "These data are too few to show if rates change. If they do, give --rates changing."
+    yield f"Rates: {data.rates} within a game." + (
+        " The games are too few or short to tell, so give --rates fixed or --rates changing."
+        * (data.rates == bandit.ASSUMED)
+    )
     if not data.known_horizon:
         yield "Horizon: unknown to the players. The table gives the longest game."
     if forced := (~trials["scored"].values).sum():

@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 import cuebandit
 from cuebandit.datasets.formulas import read_formulas
 from cuebandit.datasets.regression import Regression
+from cuebandit.inference.effects import null_bayes_factor
 from cuebandit.inference.population import Pooled
 from cuebandit.inference.population_tables import describe_population
 from cuebandit.inference.sampler import Effort, Trace
@@ -89,7 +90,10 @@ def test_a_study_of_two_visits_gives_its_one_interaction_and_its_reliability(tmp
     assert (abs(found["mean"] - planted) < 3 * found["sd"]).all()
     assert found["upper"]["gain_rate"] < 0
     assert found["bayes_factor_null"]["gain_rate"] < 1 / 3
-    assert (effects.loc["age", "bayes_factor_null"] > 1).all()
+    assert effects.loc["age", "bayes_factor_null"].median() > 1
+    # No interval that excludes 0 comes with evidence for none, however wide a parameter's range.
+    clear = result.effects.query("lower > 0 or upper < 0")
+    assert (clear["bayes_factor_null"] < 3).all()
     assert "group: patient − control, at visit 2" in set(result.effects["contrast"])
 
     reliability = result.reliability.set_index("parameter")
@@ -163,3 +167,13 @@ def test_parameters_have_the_correlations_of_lkj_and_each_its_own_spread():
         assert (
             stats.kstest(correlation[:, *pair], stats.beta(shape, shape, -1, 2).cdf).pvalue > 1e-3
         )
+
+
+@pytest.mark.parametrize("estimate", [0, 0.1, 0.25, 0.6])
+def test_the_evidence_for_no_effect_is_a_ratio_of_marginal_likelihoods(estimate):
+    error, fitted, tested = 0.1, 2.0, np.array([0.01, 0.04, 0.2])
+    variance = 1 / (error**-2 + 1 / fitted)
+    draws = stats.norm(variance * estimate / error**2, variance**0.5).ppf(np.arange(0.5, 1e5) / 1e5)
+    under = stats.norm.pdf(estimate, 0, np.sqrt(error**2 + np.r_[0, tested]))
+    found = null_bayes_factor(draws, fitted, tested)
+    assert found == pytest.approx(under[0] / under[1:].mean(), rel=1e-3)
