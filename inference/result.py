@@ -21,7 +21,7 @@ from cuebandit.inference.helpers import shared_out
 from cuebandit.inference.migration import from_format_1
 
 FORMAT = 2
-LARGE_TREE = 100_000_000  # bytes: too many to copy to a helper
+LARGE_TREES = 400_000_000  # bytes: past this, memory matters more than a helper's time
 PACKAGES = (
     "cuebandit",
     "pymc",
@@ -110,7 +110,7 @@ class Result:
         def job(name: str) -> Callable[[], None]:
             return partial(_write_tree, self.posterior[name], folder / "posterior" / f"{name}.nc")
 
-        small = all(tree.nbytes < LARGE_TREE for tree in self.posterior.values())
+        small = sum(tree.nbytes for tree in self.posterior.values()) < LARGE_TREES
         for _ in shared_out(job, list(self.posterior), __name__, 2 if small else None):
             pass
         contents = {"tables": list(self.tables), "posteriors": list(self.posterior)}

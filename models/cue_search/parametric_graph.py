@@ -79,7 +79,8 @@ class Trials:
             np.isfinite(position).sum(1, keepdims=True),
             np.arange(1, len(present))[:, None],
         )
-        agreement = self.side_by_side(decisions.agreement, np.nan)
+        reasoned = [rule is not decisions.guess for rule in decisions.STRATEGIES.values()]
+        agreement = self.side_by_side(decisions.agreement, np.nan)[:, reasoned]
         return {
             "position": np.nan_to_num(position, nan=len(present) + 1),
             "present": present,
@@ -165,10 +166,11 @@ def log_opened(arrays: Values, values: Values) -> Tensor:
 
 
 def log_choices(arrays: Values, values: Values) -> Tensor:
-    """(cell,): with the person's strategy summed out."""
+    """(cell,): with the person's strategy summed out. Guessing is an `error` of ½: as a strategy of
+    its own, it would leave a guesser with the population's error."""
     chances = decisions.probability(np.array([-1.0, 0, 1])[:, None, None], values["error"])
     by_strategy = (arrays["agreed"] * pt.log(pt.maximum(chances, 1e-300))).sum(axis=0)
-    return pt.logsumexp(by_strategy, axis=0) - np.log(len(decisions.STRATEGIES))
+    return pt.logsumexp(by_strategy, axis=0) - np.log(len(decisions.STRATEGIES) - 1)
 
 
 def switched(values: Values, on: Tensor) -> dict[str, Tensor]:

@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 
 import cuebandit
 from cuebandit.inference.cue_search.holdout import _with_lapses
+from cuebandit.models.cue_search import decisions
 from cuebandit.models.cue_search import parametric_graph as graph
 from cuebandit.models.cue_search.cohort import CueDesign, Searcher, by_utility, simulate_searchers
 from cuebandit.models.cue_search.parametric_graph import Trials
@@ -186,3 +187,17 @@ def test_held_out_stopping_is_as_good_as_an_independent_fit(public, name, stoppi
 def test_switching_off_an_unknown_parameter_names_the_known_ones():
     with pytest.raises(cuebandit.InputError, match="Unknown parameter 'habbit'"):
         cuebandit.cue_search(searched(), off=["habbit"])
+
+
+def test_choices_sum_over_three_strategies_so_that_a_guesser_has_a_high_error():
+    frame = searched(people=1, trials=100)
+    coins = np.random.default_rng(0).choice(["a", "b"], 101)
+    (sequence,) = cuebandit.cue_data(frame.assign(choice=coins[frame["trial"]])).sequences.values()
+    agreed, found = decisions.agreement(sequence)[:, :3], {}
+    for error in (0.05, 0.45):
+        given = Trials.of([sequence]).arrays | {"error": error}
+        (found[error],) = run(lambda values: graph.log_choices(values, values), given)
+        assert found[error] == pytest.approx(
+            np.log(np.prod(0.5 + (0.5 - error) * agreed, 0).mean())
+        )
+    assert found[0.45] > found[0.05] + 10
