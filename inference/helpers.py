@@ -70,10 +70,10 @@ def shared_out[Item, Done](
     def feed(number: int) -> None:
         if patience is None or over.wait(patience * cold):
             return
-        helper: Any = _helpers.get(number) or _helpers.setdefault(number, _new_helper())
+        helper = _helpers.get(number) or _helpers.setdefault(number, _new_helper())
         with suppress(Exception):  # the last item was taken, or the helper could not start
             _result(number, helper.submit(_load, module))
-            while _helpers.get(number) is helper:
+            while number in _helpers:
                 item, answer = todo.pop(), None
                 with suppress(Exception):
                     answer = _result(number, helper.submit(_run, _packed(job(item))))
