@@ -102,7 +102,7 @@ def _sentences(result: Result) -> Iterator[str]:
             "probabilities were protected (Rigoux et al., 2014)."
         )
     if "pooling" in result.tables:
-        yield "Results for single people, such as their best model, used separate fits."
+        yield "Each person's best model was chosen from separate fits."
     yield from switching.methods(result)
     yield from population.methods(result, view.model_labels(result))
     if "learner_shortfall" in result.tables:
