@@ -1,8 +1,8 @@
 """What a page is made of. The terminal, notebooks and HTML all show these."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -44,6 +44,11 @@ type Block = str | list[str] | Table | Plot | Games  # a paragraph, a bulleted l
 class Page:
     title: str
     sections: dict[str, Sequence[Block]]
+
+    @classmethod
+    def of(cls, title: str, sections: Mapping[str, Iterable[Block]]) -> Self:
+        """Without the lists that have nothing to say."""
+        return cls(title, {name: [x for x in own if x != []] for name, own in sections.items()})
 
     def plots(self) -> Iterator[Plot]:
         return (b for blocks in self.sections.values() for b in blocks if isinstance(b, Plot))

@@ -17,6 +17,8 @@ from cuebandit.models.pooling import Population
 from cuebandit.models.priors import Continuous
 from cuebandit.models.symbolic import Tensor, Values
 
+REASONED = [rule is not decisions.guess for rule in decisions.STRATEGIES.values()]
+
 
 @dataclass(frozen=True)
 class Trials:
@@ -79,8 +81,7 @@ class Trials:
             np.isfinite(position).sum(1, keepdims=True),
             np.arange(1, len(present))[:, None],
         )
-        reasoned = [rule is not decisions.guess for rule in decisions.STRATEGIES.values()]
-        agreement = self.side_by_side(decisions.agreement, np.nan)[:, reasoned]
+        agreement = self.side_by_side(decisions.agreement, np.nan)[:, REASONED]
         return {
             "position": np.nan_to_num(position, nan=len(present) + 1),
             "present": present,
@@ -170,7 +171,7 @@ def log_choices(arrays: Values, values: Values) -> Tensor:
     its own, it would leave a guesser with the population's error."""
     chances = decisions.probability(np.array([-1.0, 0, 1])[:, None, None], values["error"])
     by_strategy = (arrays["agreed"] * pt.log(pt.maximum(chances, 1e-300))).sum(axis=0)
-    return pt.logsumexp(by_strategy, axis=0) - np.log(len(decisions.STRATEGIES) - 1)
+    return pt.logsumexp(by_strategy, axis=0) - np.log(sum(REASONED))
 
 
 def switched(values: Values, on: Tensor) -> dict[str, Tensor]:

@@ -62,8 +62,7 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
             "Participants": [replace(tables.participants(result), links=links)],
         }
     sections["Methods"] = methods.paragraphs(result)
-    shown = {heading: [x for x in blocks if x != []] for heading, blocks in sections.items()}
-    return Page(f"Bandit models: {title(result)}", dict(shown))
+    return Page.of(f"Bandit models: {title(result)}", sections)
 
 
 def _no_benchmark(result: Result) -> Iterator[str]:

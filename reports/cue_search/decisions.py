@@ -27,7 +27,7 @@ MEANINGS = (
 
 
 def where(result: Result, environment: str) -> str:
-    return f"In {environment}, the" if result.cues["environment"].nunique() > 1 else "The"
+    return f"In {environment}, the" if view.has_several(result) else "The"
 
 
 def _best(rows: pd.DataFrame) -> pd.Series:
@@ -112,7 +112,7 @@ def blocks(result: Result, everyone: bool) -> Iterator[Block]:
 
 def _frequencies(result: Result) -> Figure:
     panels = dict(list(result.frequencies.groupby("environment", sort=False))[: style.MAX_PANELS])
-    titles = list(panels) if result.cues["environment"].nunique() > 1 else [""]
+    titles = list(panels) if view.has_several(result) else [""]
     figure, axes = style.panels(titles, "Share of people", "", 1.3, sharex=True, sharey=True)
     for axis, rows in zip(axes, panels.values(), strict=True):
         style.intervals(axis, range(len(rows)), rows, "frequency", style.PEOPLE)
@@ -123,7 +123,7 @@ def _frequencies(result: Result) -> Figure:
 
 def _shares(result: Result) -> Figure:
     panels = dict(list(result.strategies.groupby("environment", sort=False))[: style.MAX_PANELS])
-    titles = list(panels) if result.cues["environment"].nunique() > 1 else [""]
+    titles = list(panels) if view.has_several(result) else [""]
     figure, axes = style.panels(titles, "Trial", "Probability", 2.0, sharey=True)
     for axis, rows in zip(axes, panels.values(), strict=True):
         means = rows.pivot_table("probability", "trial", "model", sort=False).sort_index()

@@ -1,6 +1,6 @@
 """The cue-search dashboard and participant reports."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -54,23 +54,22 @@ def dashboard(result: Result, links: dict[str, str]) -> Page:
     orders = [tables.orders(result)] if searched else []
     people = [tables.participants(result)] if searched else []
     people += [decisions.table(result)] if "deciders" in result.tables else []
-    return Page(
+    return Page.of(
         f"Cue search: {title(result)}",
         {
             "Conclusion": summary.conclusion(result),
             "The data": [[*summary.size(result), *notes], tables.cues(result), *orders],
-            "How people decide": _said(decisions.findings(result), decisions.blocks(result, True)),
+            "How people decide": [
+                list(decisions.findings(result)),
+                *decisions.blocks(result, True),
+            ],
             "Which learner": _which_learner(result) if searched else [],
-            "The fitted searcher": _said(fitted.findings(result), fitted.dashboard(result)),
+            "The fitted searcher": [list(fitted.findings(result)), *fitted.dashboard(result)],
             "One person": _typical_person(result) if searched else [],
             "Participants": [replace(table, links=links) for table in people],
             "Methods": methods.paragraphs(result),
         },
     )
-
-
-def _said(findings: Iterable[str], blocks: Iterable[Block]) -> list[Block]:
-    return [x for x in (list(findings), *blocks) if x != []]
 
 
 def _which_learner(result: Result) -> list[Block]:

@@ -35,6 +35,11 @@ def within(rows: pd.DataFrame, environment: str) -> pd.DataFrame:
     return rows[rows["environment"] == environment]
 
 
+def has_several(result: Result) -> bool:
+    """Environments are named only where the study has more than one."""
+    return bool(result.cues["environment"].nunique() > 1)
+
+
 def environments(result: Result, rows: pd.DataFrame) -> dict[str, pd.Series]:
-    """A table's column for them, if the study has several."""
-    return {"Environment": rows["environment"]} if result.cues["environment"].nunique() > 1 else {}
+    """A table's column for them."""
+    return {"Environment": rows["environment"]} if has_several(result) else {}
