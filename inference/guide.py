@@ -19,7 +19,7 @@ from pymc.pytensorf import constant_fold
 from pytensor.graph import graph_replace
 
 from cuebandit.models.pooling import CENTRE, FREE, ROOT, Population, Z
-from cuebandit.models.symbolic import BUILDING, through_jax
+from cuebandit.models.symbolic import building, through_jax
 
 type Array = Any
 
@@ -57,7 +57,7 @@ class Density:
         self.loadings = population.loadings(population.frame)
         self.data = {x.name: x for x in graph.data_vars}
         self.names = [node.name for node in graph.free_RVs] + [FREE, ROOT]
-        with BUILDING:
+        with building():
             self._compile(graph, population)
 
     def _compile(self, graph: Any, population: Population) -> None:

@@ -24,7 +24,7 @@ from cuebandit.inference.sampler import (
     persevere,
 )
 from cuebandit.models.pooling import FREE, ROOT, Population, Z, shifted, upward_odds
-from cuebandit.models.symbolic import BUILDING
+from cuebandit.models.symbolic import building
 
 HIERARCHICAL, GUIDED, HANDED_OVER = "hierarchical", "guided HMC", "NUTS (guided HMC failed)"
 DRAWS = 500  # kept from each chain
@@ -178,7 +178,7 @@ class PooledSampler:
 
     @cached_property
     def _nuts(self) -> Sampler:
-        with BUILDING:
+        with building():
             return Sampler(self.graph, [*(node.name for node in self.graph.free_RVs), FREE, ROOT])
 
     def fit(

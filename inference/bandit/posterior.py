@@ -23,7 +23,7 @@ from cuebandit.inference.sampler import (
 from cuebandit.inference.weighted import Weighted
 from cuebandit.models.bandit.graphs import as_data, collapsed_model
 from cuebandit.models.bandit.likelihood import COUNTS, Packed
-from cuebandit.models.symbolic import BUILDING
+from cuebandit.models.symbolic import building
 
 EFFORT = Effort(400, 0.85)
 CHECKED_ESS = 1000  # draws must match the reference at least as closely as this many would
@@ -104,7 +104,7 @@ class Nuts:
     def _sampler(self, batch: Batch, packed: Packed) -> Sampler:
         broadcasting = tuple(n == 1 for x in packed.values() for n in x.shape)
         if broadcasting not in self.samplers:
-            with BUILDING:
+            with building():
                 graph = collapsed_model(batch.model, packed, (self.size, 1))
                 self.samplers[broadcasting] = Sampler(graph, list(batch.model.continuous))
         return self.samplers[broadcasting]

@@ -18,7 +18,7 @@ from cuebandit.models.cue_search.learning import BIAS
 from cuebandit.models.cue_search.parametric import FITTED, ORDER, family, held_values
 from cuebandit.models.cue_search.parametric_graph import Trials, separate_model
 from cuebandit.models.priors import Continuous
-from cuebandit.models.symbolic import BUILDING, jit, through_jax
+from cuebandit.models.symbolic import building, jit, through_jax
 
 # Where the search for a mode starts, as quantiles of the priors: with habit, and with learning.
 STARTS: tuple[dict[str, float], ...] = ({}, {"sensitivity": 0.8, "habit": 0.1, "decay": 0.03})
@@ -32,7 +32,7 @@ class Modes:
         self, trials: Trials, priors: Mapping[str, Continuous], held: Mapping[str, float]
     ) -> None:
         self.names, self.held, self.shape = list(priors), held, (len(priors), len(trials.sequences))
-        with BUILDING:
+        with building():
             graph = separate_model(trials, priors, held)
             graph.check_bounds, free = False, pt.tensor(shape=self.shape)
             data = {x: x.type() for x in graph.data_vars}
