@@ -45,10 +45,10 @@ def check_writable(folder: Path) -> dict[str, str]:
             raise InputError(f"{path} can't be read, so it would be lost. Move it elsewhere.")
         if name not in ours or (path.is_symlink() and name not in files):
             keep[name] = name
-        elif name in files and _damaged(path, files[name]):
+        elif (changed := _changed(path, files.get(name))) and _damaged(path):
             keep[name] = f"{name}.damaged-{_checksum(path)[:8]}"  # in case it was an edit after all
         else:
-            _require_replaceable(path, files.get(name))
+            _require_replaceable(path, changed)
     return keep
 
 
@@ -83,7 +83,7 @@ def redrawing(folder: Path) -> Iterator[Path]:
         ours = _with_folders([*old, "run.json"])
         found = {name: path for name, path in _entries(folder).items() if name in ours}
         for name, path in found.items():
-            _require_replaceable(path, old.get(name))
+            _require_replaceable(path, _changed(path, old.get(name)))
         return [path for name, path in found.items() if name in old]
 
     old_pages()  # refuse now, rather than after drawing
@@ -117,8 +117,14 @@ def _staging(folder: Path) -> Iterator[Path]:
         yield scratch / "new"
 
 
-def _require_replaceable(path: Path, checksum: str | None) -> None:
-    if checksum and (path.is_symlink() or not path.is_file() or _checksum(path) != checksum):
+def _changed(path: Path, checksum: str | None) -> bool:
+    return bool(checksum) and (
+        path.is_symlink() or not path.is_file() or _checksum(path) != checksum
+    )
+
+
+def _require_replaceable(path: Path, changed: bool) -> None:
+    if changed:
         raise InputError(
             f"{path} was changed after cuebandit wrote it, and would be overwritten. "
             "Rename it, or save somewhere else."
@@ -126,9 +132,9 @@ def _require_replaceable(path: Path, checksum: str | None) -> None:
     require_writable(path)
 
 
-def _damaged(path: Path, checksum: str) -> bool:
+def _damaged(path: Path) -> bool:
     """Whether this is a file that stops `load`. One that was edited still opens."""
-    if path.suffix not in (".nc", ".parquet") or not path.is_file() or _checksum(path) == checksum:
+    if path.suffix not in (".nc", ".parquet") or not path.is_file():
         return False
     with suppress(InputError):
         read_file(path)

@@ -26,6 +26,7 @@ from typing import Any
 from cloudpickle import Pickler
 from joblib import cpu_count
 from joblib.externals.loky import process_executor
+from threadpoolctl import threadpool_limits
 
 from cuebandit.inference.common import Progress, quiet
 from cuebandit.inference.parallel import start_worker
@@ -70,9 +71,8 @@ def shared_out[Item, Done](
     def feed(number: int) -> None:
         if patience is None or over.wait(patience * cold):
             return
-        helper = _helpers.get(number) or _helpers.setdefault(number, _new_helper())
         with suppress(Exception):  # the last item was taken, or the helper could not start
-            _result(number, helper.submit(_load, module))
+            helper = _ready(number, module)
             while number in _helpers:
                 item, answer = todo.pop(), None
                 with suppress(Exception):
@@ -82,20 +82,42 @@ def shared_out[Item, Done](
     for number in range(helpers_at_hand()):
         threading.Thread(target=feed, args=(number,), daemon=True).start()
     try:
-        for _ in items:
-            try:
-                item, answer = (todo.popleft(), None) if returned.empty() else returned.get()
-            except IndexError:
-                item, answer = returned.get()
-            # What failed in a helper is done here, where any error has its own traceback.
-            yield item, (answer or job(item))()
+        with threadpool_limits(1, "blas"):  # its idle threads would spin on the helpers' cores
+            for _ in items:
+                try:
+                    item, answer = (todo.popleft(), None) if returned.empty() else returned.get()
+                except IndexError:
+                    item, answer = returned.get()
+                # What failed in a helper is done here, where any error has its own traceback.
+                yield item, (answer or job(item))()
     except BaseException:
         todo.clear()
-        while _helpers:
-            _helpers.popitem()[1].shutdown(kill_workers=True)
+        dismiss()
         raise
     finally:
         over.set()
+
+
+def call_up(*modules: str) -> None:
+    """Start a helper now, to import these while this process does."""
+
+    def start() -> None:
+        with suppress(Exception):
+            _ready(0, *modules)
+
+    if helpers_at_hand():
+        threading.Thread(target=start, daemon=True).start()
+
+
+def dismiss() -> None:
+    while _helpers:
+        _helpers.popitem()[1].shutdown(kill_workers=True)
+
+
+def _ready(number: int, *modules: str) -> Any:
+    helper = _helpers.get(number) or _helpers.setdefault(number, _new_helper())
+    _result(number, helper.submit(_load, *modules))
+    return helper
 
 
 class _OwnCodeOnly(Pickler):
@@ -141,6 +163,8 @@ def _start(parent: int) -> None:
     process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
 
 
-def _load(module: str) -> None:
-    import_module(module)
+def _load(*modules: str) -> None:
+    for module in modules:
+        import_module(module)
+    threadpool_limits(1, "blas")
     gc.freeze()  # loky collects garbage between jobs

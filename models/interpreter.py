@@ -34,10 +34,15 @@ def interpreted(inputs: Sequence[Any], outputs: Sequence[Any], traced: bool) -> 
     nodes = list(toposort(outputs, blockers=inputs))
     last_use = {x: node for node in nodes for x in node.inputs if x not in outputs}
     constants = {x: x.data for x in (*last_use, *outputs) if isinstance(x, Constant)}
-    steps = [
-        (node, _operation(node, traced), {x for x in node.inputs if last_use.get(x) is node})
-        for node in nodes
-    ]
+    steps = []
+    for node in nodes:
+        if all(x in constants for x in node.inputs):  # worked out once, rather than on each call
+            with np.errstate(all="ignore"):
+                found = _operation(node, False)(*map(constants.get, node.inputs))
+            constants.update(zip(node.outputs, found, strict=True))
+        else:
+            spent = {x for x in node.inputs if last_use.get(x) is node}
+            steps.append((node, _operation(node, traced), spent))
 
     def runner(*arrays: Any) -> list[Any]:
         known = constants | dict(zip(inputs, arrays, strict=True))

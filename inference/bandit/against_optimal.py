@@ -1,6 +1,9 @@
 """Every table that sets people beside the optimal player."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,19 +15,23 @@ from cuebandit.inference.bandit.adequacy import ONE_ARM
 from cuebandit.inference.bandit.against_learner import behind_learner
 from cuebandit.inference.bandit.batches import Cells, group_cells
 from cuebandit.inference.bandit.fit import Fit, labelled
-from cuebandit.inference.bandit.optimal_play import OptimalPlay
+from cuebandit.inference.bandit.optimal_play import Benchmark, benchmark
 from cuebandit.inference.bandit.settings import Settings
 from cuebandit.inference.bandit.shortfall import regret_by_cause, shortfall_row
-from cuebandit.inference.bandit.table1 import table1
+from cuebandit.inference.bandit.table1 import in_table, table1
 from cuebandit.inference.common import Progress, generator
-from cuebandit.inference.parallel import in_threads
+from cuebandit.inference.helpers import shared_out
 from cuebandit.models.bandit import optimal
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.rules import SITUATIONS, situation
 from cuebandit.models.bandit.selection import choose_models
 from cuebandit.models.bandit.task import PLANNING, tasks
 
-type Plays = dict[tuple[str, int], OptimalPlay]
+type Plays = dict[tuple[str, int], Benchmark]
+type Jobs = dict[Any, Callable[[], Any]]
+
+LEARNER = "learner_shortfall"
+PATIENCE = 3  # seconds: less work than this would not repay a new helper
 
 
 def judge(
@@ -39,45 +46,59 @@ def judge(
     has none."""
     if PLANNING(tasks(data)[0]):
         return {}, pd.DataFrame()
-    plays, as_in_paper = (
-        optimal_plays(data, settings),
-        choose_models(models, untried=settings.untried or 0.0),
-    )
-    tables = fitted_to_optimal(as_in_paper, plays, progress)
-    by_cause, shortfall, by_row = regrets(data)
-    tables |= switches_and_advice(data, as_in_paper, fits, people, plays, by_cause, settings.seed)
-    published = table1(as_in_paper, plays, tables.get("optimal_parameters"))
-    return tables | {
-        "shortfall": shortfall,
-        "table1": published,
-        "learner_shortfall": behind_learner(data),
-    }, by_row
+    as_in_paper = choose_models(models, untried=settings.untried or 0.0)
+    rule = next(filter(advice.is_rule, as_in_paper), None)
+    # Only these are quick to fit to so many games.
+    quick = [x for x in as_in_paper if density.reaches(x) and not (x.learn or x.carry)]
+    jobs: Jobs = {LEARNER: partial(behind_learner, data)}
+    plays = run_jobs(jobs | benchmark_jobs(data, as_in_paper, settings, quick, rule), progress)
+    tables = {LEARNER: plays.pop(LEARNER)} | _fitted_tables(plays)
+    by_cause, tables["shortfall"], by_row = regrets(data)
+    tables |= switches_and_advice(data, rule, fits, people, plays, by_cause, settings.seed)
+    return tables | {"table1": table1(plays, tables.get("optimal_parameters"))}, by_row
 
 
-def optimal_plays(data: BanditData, settings: Settings) -> Plays:
-    environments = zip(data.cells["environment"], tasks(data, settings.untried), strict=True)
+def benchmark_jobs(
+    data: BanditData,
+    models: Sequence[Heuristic],
+    settings: Settings,
+    fitted: Sequence[Heuristic] = (),
+    rule: Heuristic | None = None,
+) -> Jobs:
+    """One for each condition that has an optimal player."""
+    cells, sizes = data.sizes(), defaultdict(set)
+    for cell, task in zip(cells.itertuples(), tasks(data, settings.untried), strict=True):
+        sizes[cell.environment, task].add(cell.games)
     return {
-        (environment, task.horizon): OptimalPlay(task, settings.seed)
-        for environment, task in dict.fromkeys(environments)
+        (environment, task.horizon): partial(
+            benchmark,
+            task,
+            settings.seed,
+            fitted,
+            in_table(models, environment, task),
+            [(rule, size) for size in games] if rule else [],
+        )
+        for (environment, task), games in sizes.items()
         if not optimal.obstacle(task)
     }
 
 
-def fitted_to_optimal(
-    models: Sequence[Heuristic], plays: Plays, progress: Progress
-) -> dict[str, pd.DataFrame]:
-    """Of the models that are quick to fit to so many games."""
-    quick = [
-        model for model in models if density.reaches(model) and not (model.learn or model.carry)
-    ]
-    fitted = in_threads(lambda play: [play.fit(model) for model in quick], plays.values())
+def run_jobs(jobs: Jobs, progress: Progress) -> dict[Any, Any]:
+    found = {}
+    with closing(shared_out(jobs.__getitem__, list(jobs), __name__, PATIENCE)) as finished:
+        for key, done in finished:
+            found[key] = done
+            progress("optimal play", len(found) / len(jobs))
+    return {key: found[key] for key in jobs}
+
+
+def _fitted_tables(plays: Plays) -> dict[str, pd.DataFrame]:
     parts: dict[str, dict] = {}
-    for done, (condition, fits) in enumerate(zip(plays, fitted, strict=True), start=1):
-        for model, tables in zip(quick, fits, strict=True):
+    for condition, play in plays.items():
+        for model, tables in play.tables.items():
             for name, table in tables.items():
                 if len(table):
-                    parts.setdefault(f"optimal_{name}", {})[*condition, model.name] = table
-        progress("optimal play", done / len(plays))
+                    parts.setdefault(f"optimal_{name}", {})[*condition, model] = table
     keys = ["environment", "horizon", "model"]
     return {
         name: pd.concat(tables, names=keys).reset_index(keys).reset_index(drop=True)
@@ -121,7 +142,7 @@ def regrets(data: BanditData) -> tuple[dict[int, np.ndarray], pd.DataFrame, pd.D
 
 def switches_and_advice(
     data: BanditData,
-    models: Sequence[Heuristic],
+    rule: Heuristic | None,
     fits: Mapping[str, Fit],
     people: pd.DataFrame,
     plays: Plays,
@@ -129,7 +150,6 @@ def switches_and_advice(
     seed: int,
 ) -> dict[str, pd.DataFrame]:
     """Both rest on τ-switch, so both are only for people whom it was fitted to and describes."""
-    rule = next(filter(advice.is_rule, models), None)
     doubts = {row.participant: _doubt(rule, row) for row in people.itertuples()}
     switches = advice.switches(rule, fits[rule.name]) if rule else []
     verdicts: list[dict[str, Any]] = []
@@ -138,7 +158,7 @@ def switches_and_advice(
     for index, (cell, label, task) in enumerate(cells):
         play, doubt = plays.get((cell.environment, cell.horizon)), doubts[cell.participant]
         if rule:
-            spread = play.estimates_from(rule, cell.games)["tau"] if play else None
+            spread = play.of_rule[cell.games]["tau"] if play else None
             verdicts.append({"cell": index, **switches[index].row(spread, describes=not doubt)})
         reason = advice.obstacle(task, cell.games)
         if not reason and not by_cause[index].any():

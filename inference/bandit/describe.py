@@ -161,8 +161,9 @@ def agreement(batch: Batch, p: np.ndarray) -> np.ndarray:
     rows = np.arange(p.shape[1]).repeat(batch.terms.scored if batch.times is None else batch.times)
     chosen = p[batch.terms.choice[rows], rows]
     cells = np.split(chosen, np.flatnonzero(np.diff(batch.cell_of_row[rows])) + 1)
-    # Doubling leaves the error as it is, and gives even a single trial a standard error.
-    errors = [array_stats.metrics(np.ones(2 * len(x)), x.repeat(2), "mae")[0] for x in cells]
+    # ArviZ also works out a standard error, for which a single trial has to count twice.
+    cells = [x.repeat(2) if len(x) == 1 else x for x in cells]
+    errors = [array_stats.metrics(np.ones(len(x)), x, "mae")[0] for x in cells]
     return 1 - np.array(errors)
 
 

@@ -18,7 +18,7 @@ from cuebandit.inference.bandit.settings import NUTS, Settings
 from cuebandit.inference.bandit.stays import stay_check
 from cuebandit.inference.bandit.trees import tree
 from cuebandit.inference.common import CHAINS, DRAWS, Progress, generator, quiet
-from cuebandit.inference.helpers import LocalProgress, helpers_at_hand, shared_out
+from cuebandit.inference.helpers import LocalProgress, dismiss, helpers_at_hand, shared_out
 from cuebandit.inference.parallel import in_threads
 from cuebandit.inference.weighted import Weighted
 from cuebandit.models.bandit.heuristic import Heuristic
@@ -44,7 +44,9 @@ def fit_models(
     def job(model: Heuristic) -> Callable[[], Fit]:
         return partial(_fit, model, data, settings, LocalProgress(progress), map)
 
-    if len(models) < MANY_MODELS or len(data.game_of_row) > MANY_ROWS or not helpers_at_hand():
+    if large := len(data.game_of_row) > MANY_ROWS:
+        dismiss()  # to spare its memory
+    if large or len(models) < MANY_MODELS or not helpers_at_hand():
         return {model.name: _fit(model, data, settings, progress, in_threads) for model in models}
     # Each end of the queue starts with slow models, so that both finish on quick ones.
     slow = sorted(models, key=lambda x: (bool(x.learn), len(x.continuous)), reverse=True)

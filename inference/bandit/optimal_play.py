@@ -1,7 +1,8 @@
 """The models fitted to simulated optimal play, in the conditions of the user's data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,35 @@ from cuebandit.models.bandit.terms import one_hot
 
 GAMES = 10_000  # with 500, one run in five gets the order of the models wrong
 MAX_TRIALS = 160_000
-SETS = 500
+SETS, PAPER_GAMES = 500, 50
+
+
+type Ranges = dict[str, np.ndarray]  # each parameter's median estimate, and the ends of its range
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """What is kept of one condition's optimal play."""
+
+    tables: dict[str, dict[str, pd.DataFrame]]  # by model
+    as_in_paper: dict[str, Ranges]  # by model
+    of_rule: dict[int, Ranges]  # by the number of games
+
+
+def benchmark(
+    task: Task,
+    seed: int,
+    fitted: Sequence[Heuristic],
+    published: Sequence[Heuristic],
+    rule_sizes: Sequence[tuple[Heuristic, int]],
+) -> Benchmark:
+    games = OptimalPlay(task, seed)
+    ranges = cache(games.estimates_from)
+    return Benchmark(
+        {model.name: games.fit(model) for model in fitted},
+        {model.name: ranges(model, PAPER_GAMES) for model in published},
+        {size: ranges(rule, size) for rule, size in rule_sizes},
+    )
 
 
 @dataclass(frozen=True)
@@ -34,7 +63,6 @@ class OptimalPlay:
     task: Task
     seed: int
     _batches: dict[Heuristic, Batch] = field(default_factory=dict)
-    _ranges: dict[tuple[Heuristic, int], dict[str, np.ndarray]] = field(default_factory=dict)
 
     @cached_property
     def _games(self) -> tuple[History, np.ndarray]:
@@ -81,16 +109,11 @@ class OptimalPlay:
             )
         return tables
 
-    def estimates_from(self, model: Heuristic, games: int) -> dict[str, np.ndarray]:
+    def estimates_from(self, model: Heuristic, games: int) -> Ranges:
         """Median and 95% range of each posterior mean, over sets of this many optimal games.
 
         For models with one continuous parameter. The sets are resampled from the pool of games.
         """
-        if (model, games) not in self._ranges:
-            self._ranges[model, games] = self._resample(model, games)
-        return self._ranges[model, games]
-
-    def _resample(self, model: Heuristic, games: int) -> dict[str, np.ndarray]:
         batch, (history, times) = self._batch(model), self._games
         rng = generator(self.seed, "sets", games)
         picks = np.arange(len(times)).repeat(times)[rng.integers(times.sum(), size=SETS * games)]

@@ -5,12 +5,10 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from cuebandit.datasets.bandit import ENVIRONMENTS
-from cuebandit.inference.bandit.optimal_play import OptimalPlay
-from cuebandit.inference.parallel import in_threads
+from cuebandit.inference.bandit.optimal_play import Benchmark
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.task import Task
 
-GAMES = 50
 CONDITIONS = [(environment, horizon) for environment in ENVIRONMENTS for horizon in (8, 16)]
 PUBLISHED = {
     ("wsls", "gamma"): (0.87, 0.85, 0.85, 0.78, 0.72, 0.65),
@@ -21,32 +19,28 @@ PUBLISHED = {
 }
 
 
+def in_table(models: Sequence[Heuristic], environment: str, task: Task) -> list[Heuristic]:
+    """The models that have a published value for this condition."""
+    if (environment, task.horizon) not in CONDITIONS:
+        return []
+    as_published = task == Task(task.horizon, 2, ENVIRONMENTS[environment], task.untried)
+    names = {name for name, _ in PUBLISHED if as_published}
+    return [x for x in models if x.name in names and len(x.continuous) == 1 and not x.learn]
+
+
 def table1(
-    models: Sequence[Heuristic],
-    plays: Mapping[tuple[str, int], OptimalPlay],
-    ours: pd.DataFrame | None,
+    benchmarks: Mapping[tuple[str, int], Benchmark], ours: pd.DataFrame | None
 ) -> pd.DataFrame:
     """`ours` is the estimate from all our games; the range is for 50, as the paper had."""
-    fitted = {model.name: model for model in models}
-    wanted = [
-        (model, parameter, condition, value)
-        for (name, parameter), published in PUBLISHED.items()
-        if (model := fitted.get(name)) and len(model.continuous) == 1 and not model.learn
-        for condition, value in zip(CONDITIONS, published, strict=True)
-        if condition in plays and _as_published(plays[condition].task, *condition)
-    ]
-    ranges = in_threads(lambda row: plays[row[2]].estimates_from(row[0], GAMES), wanted)
     rows = [
-        (model.name, parameter, *condition, value, *found[parameter])
-        for (model, parameter, condition, value), found in zip(wanted, ranges, strict=True)
-        if parameter in found
+        (model, parameter, *condition, value, *found)
+        for (model, parameter), published in PUBLISHED.items()
+        for condition, value in zip(CONDITIONS, published, strict=True)
+        if condition in benchmarks
+        if (found := benchmarks[condition].as_in_paper.get(model, {}).get(parameter)) is not None
     ]
     keys = ["model", "parameter", "environment", "horizon"]
     table = pd.DataFrame(rows, columns=[*keys, "paper", "median_50", "lower_50", "upper_50"])
     if table.empty or ours is None:
         return table
     return table.merge(ours[[*keys, "mean"]].rename(columns={"mean": "ours"}))
-
-
-def _as_published(task: Task, environment: str, horizon: int) -> bool:
-    return task == Task(horizon, 2, ENVIRONMENTS[environment], task.untried)

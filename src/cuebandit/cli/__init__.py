@@ -20,6 +20,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 command = app.command(cls=Command)
+FITTING = ("cuebandit.inference.bandit.analysis", "arviz_stats")
+
+
+def _call_up_helper(*modules: str) -> None:
+    """Before the slow imports, so that another core does the helper's meanwhile."""
+    from cuebandit.inference import helpers
+
+    helpers.call_up(*modules)
 
 
 @command
@@ -56,6 +64,7 @@ def fit_human(
     files: o.Files = None,
 ) -> None:
     """Fit bandit models to each participant, and compare them with optimal play."""
+    _call_up_helper(*FITTING)
     from cuebandit import bandit
     from cuebandit.cli.running import default_folder, run
     from cuebandit.data import bandit_data
@@ -108,6 +117,7 @@ def fit_optimal(
     arms: o.ArmCount = 2,
 ) -> None:
     """Fit bandit models to simulated optimal play, and print the paper's Table 1 beside ours."""
+    _call_up_helper(*FITTING)
     from cuebandit import bandit
     from cuebandit.cli.running import default_folder, run
 
@@ -224,6 +234,7 @@ def check(
 @command
 def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> None:
     """Rebuild the pages of a saved result, without refitting."""
+    _call_up_helper("arviz", "cuebandit.reports.style")
     from cuebandit.analysis import load
     from cuebandit.cli.running import show
 
@@ -244,4 +255,6 @@ def main() -> None:
     except OSError as error:
         sys.exit(printable(f"Error: {error}. Mend that and run again."))
     finally:
+        if helpers := sys.modules.get("cuebandit.inference.helpers"):
+            helpers.dismiss()  # rather than wait for one that is still importing
         gc.freeze()  # or exiting spends half a second on them
