@@ -19,9 +19,11 @@ from pymc.pytensorf import constant_fold
 from pytensor.graph import graph_replace
 
 from cuebandit.models.pooling import CENTRE, FREE, ROOT, Population, Z
-from cuebandit.models.symbolic import building, through_jax
+from cuebandit.models.symbolic import building
+from cuebandit.models.tracing import in_single, traced
 
 type Array = Any
+type Data = dict[bool, list[Array]]  # by whether it is in single precision
 
 
 class Guide(NamedTuple):
@@ -76,35 +78,43 @@ class Density:
         for shape, value, start, stop in zip(shapes, values, edges, edges[1:], strict=False):
             given[value] = value.type.filter_variable(shared[start:stop].reshape(shape))
 
-        def compiled(inputs: list, outputs: list) -> Any:
-            return through_jax(inputs, graph_replace(outputs, given, strict=False))
+        def compiled(inputs: list, outputs: list, single: bool = False) -> Any:
+            return traced(inputs, graph_replace(outputs, given, strict=False), single)
 
         *priors, of_z = graph.logp([*nodes, graph[Z]], sum=False)
-        # The guide is fitted to the gradient for the free values, which a nudge of 0 lays open.
-        nudge = pt.tensor(shape=(self.shape[0] // self.loadings.shape[1], len(self.person)))
-        (observed,), free = graph.observed_RVs, graph[FREE]
-        nudged = graph_replace(observed, {free: free + nudge})
-        by_cell = pm.logp(nudged, graph.rvs_to_values[observed], warn_rvs=False).ravel()
         outputs = [sum(x.sum() for x in priors), of_z.sum(axis=0)]
-        outputs += graph.replace_rvs_by_values([by_cell, free])
-        self._logp, self.no_nudge = (
-            compiled([shared, z, nudge, *data], outputs),
-            np.zeros(nudge.type.shape),
-        )
+        self._prior = compiled([shared, z], outputs + graph.replace_rvs_by_values([graph[FREE]]))
+        self.no_nudge = np.zeros((self.shape[0] // self.loadings.shape[1], len(self.person)))
+        (observed,), free = graph.observed_RVs, pt.tensor(shape=self.no_nudge.shape)
+        given_free = graph_replace(observed, {graph[FREE]: free})
+        by_cell = pm.logp(given_free, graph.rvs_to_values[observed], warn_rvs=False).ravel()
+        self._likelihood = {
+            single: compiled([shared, free, *data], graph.replace_rvs_by_values([by_cell]), single)
+            for single in (False, True)
+        }
         seen = graph.replace_rvs_by_values([graph[name] for name in (CENTRE, ROOT, *self.names)])
         self._population, self._nodes = (
             compiled([shared], seen[:2]),
             compiled([shared, z], seen[2:]),
         )
 
-    def arrays(self, changed: Mapping[str, np.ndarray]) -> list[Array]:
+    def arrays(self, changed: Mapping[str, np.ndarray]) -> Data:
         """The graph's data, with these in place of its own."""
-        return [jnp.asarray(changed.get(n, x.get_value()), x.dtype) for n, x in self.data.items()]
+        own = [np.asarray(changed.get(n, x.get_value()), x.dtype) for n, x in self.data.items()]
+        return jax.device_put({False: own, True: list(map(in_single, own))})
 
-    def logp(self, shared: Array, z: Array, data: list[Array], nudge: Array) -> tuple[Array, ...]:
-        """The population's log prior, each person's log probability, and the free values."""
-        prior, of_z, by_cell, free = self._logp(shared, z, nudge, *data)
-        return prior, of_z + self.by_person(by_cell), free
+    def logp(
+        self, shared: Array, z: Array, data: Data, nudge: Array = 0, single: bool = False
+    ) -> tuple[Array, ...]:
+        """The population's log prior, each person's log probability, and the free values. The guide
+        is fitted to the slope for those, which a `nudge` of 0 lays open. With `single`, the
+        likelihood is in single precision."""
+        prior, of_z, free = self._prior(shared, z)
+        (by_cell,) = self._likelihood[single](shared, free + nudge, *data[single])
+        return prior, of_z + self.by_person(by_cell.astype(float)), free
+
+    def free(self, shared: Array, z: Array) -> Array:
+        return self._prior(shared, z)[2]
 
     def nodes(self, shared: np.ndarray, z: np.ndarray) -> dict[str, np.ndarray]:
         """At draws (chain, draw, ...)."""

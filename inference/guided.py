@@ -5,6 +5,7 @@ offsets from a heavy-tailed distribution, all in one pass, and each picks on the
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from math import lgamma
 from typing import Any, NamedTuple
@@ -13,20 +14,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from blackjax.adaptation.step_size import dual_averaging_adaptation
-from blackjax.mcmc.hmc import HMCState
 
 from cuebandit.inference import trajectory
 from cuebandit.inference.common import CHAINS
-from cuebandit.inference.guide import Array, Density, Guide
+from cuebandit.inference.guide import Array, Data, Density, Guide
 from cuebandit.inference.parallel import in_threads
 from cuebandit.inference.sampler import BY_PERSON, STATS, Effort, Trace
 from cuebandit.inference.tuning import fitted_guide, fitted_scale, slowness
-from cuebandit.models.symbolic import jit
+from cuebandit.models.tracing import jit
 
 ROUND, REPORT = 10, 100  # iterations in one compiled call, and between reports of progress
 WINDOWS = (0.05, 0.1, 0.15, 0.25, 0.45, 0.85)  # shares of the tuning after which it is refitted
 DURATION, MAX_STEPS = 2.0, 128  # of a trajectory: the least on average, and the most
 OFFERS, DEGREES_OF_FREEDOM = 3, 4
+CLOSE = 1e-5  # single precision's error, as a share of the log probability
 # This gives steadier step sizes than the usual gamma, which suits windows so short.
 start_step, tune_step, _ = dual_averaging_adaptation(0, gamma=0.2)
 
@@ -53,8 +54,13 @@ class Guided:
     """Compiled once, to be sampled with any data of the same shape."""
 
     def __init__(self, density: Density) -> None:
-        self.density, self.advance = density, jit(partial(_round, density))
-        self.compiled = False
+        self.density = density
+        self.steer(single=True)
+
+    def steer(self, single: bool) -> None:
+        """Slopes in single precision are faster, and serve unless a model's numbers are extreme."""
+        self.single, self.compiled = single, False
+        self.advance = jit(partial(_round, self.density, single))
 
     def runs(
         self,
@@ -62,46 +68,11 @@ class Guided:
         data: Mapping[str, np.ndarray],
         progress: Callable[[float], None],
         last_target: float = 0,
-    ) -> Callable[[Effort], Trace]:
-        """A longer run takes up the chains where the last one stopped. One with a higher target
-        acceptance keeps their tuning, and collects afresh with smaller steps. So below the
-        `last_target`, a run ends at its first divergence."""
-        arrays, chains, tuned, parts = (
-            self.density.arrays(data),
-            list[Chain](),
-            list[Tuning](),
-            list[Seen](),
-        )
+    ) -> "Runs":
+        return Runs(self, seed, self.density.arrays(data), progress, last_target)
 
-        def run(effort: Effort) -> Trace:
-            if not tuned:
-                chains[:], first = self._tuned(effort, seed, arrays)
-                tuned.append(first)
-            tuning, total = tuned[0], effort.iterations
-            if effort.target_accept != tuning.target_accept:
-                smaller = np.sqrt((1 - effort.target_accept) / (1 - tuning.target_accept))
-                tuning = tuned[0] = tuning._replace(
-                    target_accept=effort.target_accept, step_size=tuning.step_size * smaller
-                )
-                parts.clear()
-            while (done := len(parts) * REPORT) < total:
-                progress((effort.tune + done) / (effort.tune + total))
-                chains[:], seen = self._moved(chains, tuning, arrays, REPORT)
-                parts.append(
-                    {name: seen[name] for name in ("shared", "z", "retried", BY_PERSON, *STATS)}
-                )
-                if seen["diverging"].any() and effort.target_accept < last_target:
-                    return Trace({}, int(seen["diverging"].sum()), effort)
-            seen = {name: np.concatenate([x[name] for x in parts], 1) for name in parts[0]}
-            kept = {name: x[:, effort.kept] for name, x in seen.items()}
-            draws = self.density.nodes(kept["shared"], kept["z"]) | {BY_PERSON: kept[BY_PERSON]}
-            divergences, retries = (int(seen[name].sum()) for name in ("diverging", "retried"))
-            return Trace(draws, divergences, effort, {n: kept[n] for n in STATS}, retries)
-
-        return run
-
-    def _moved(
-        self, chains: list[Chain], tuning: Tuning, data: list[Array], iterations: int
+    def moved(
+        self, chains: list[Chain], tuning: Tuning, data: Data, iterations: int
     ) -> tuple[list[Chain], Seen]:
         def move(chain: Chain) -> tuple[Chain, Seen]:
             rounds = []
@@ -116,7 +87,7 @@ class Guided:
         self.compiled = True
         return [x[0] for x in moved], jax.tree.map(lambda *x: np.stack(x), *(x[1] for x in moved))
 
-    def _tuned(self, effort: Effort, seed: int, data: list[Array]) -> tuple[list[Chain], Tuning]:
+    def tuned(self, effort: Effort, seed: int, data: Data) -> tuple[list[Chain], Tuning]:
         density, rng = self.density, np.random.default_rng(seed)
         count, cells = density.no_nudge.shape
         flat = Guide(np.zeros((count, count, cells)), np.zeros((count, cells)))
@@ -133,9 +104,13 @@ class Guided:
         ends = np.round(np.r_[0, WINDOWS, 1] * effort.tune / ROUND).astype(int) * ROUND
         for window, length in enumerate(np.diff(ends).clip(ROUND)):
             fresh = jax.tree.map(np.asarray, start_step(step))._replace(mu=np.log(step))
-            chains, seen = self._moved(
+            chains, seen = self.moved(
                 [x._replace(step=fresh) for x in chains], tuning, data, length
             )
+            close = abs(seen["error"]) < CLOSE * (1 + abs(seen["lp"]))
+            if self.single and window and close.mean() < 0.9:
+                self.steer(single=False)
+                return self.tuned(effort, seed, data)
             step = float(np.exp(np.mean([chain.step.log_step_size_avg for chain in chains])))
             if window < len(WINDOWS):
                 settled = {name: x[:, length // 5 :] for name, x in seen.items()}
@@ -151,56 +126,96 @@ class Guided:
         return chains, tuning._replace(step_size=step, max_steps=MAX_STEPS, duration=duration)
 
 
-def _round(density: Density, chain: Chain, tuning: Tuning, data: list[Array]) -> tuple[Chain, Any]:
+@dataclass
+class Runs:
+    """A longer run takes up the chains where the last one stopped. One with a higher target
+    acceptance keeps their tuning, and collects afresh with smaller steps. So below the
+    `last_target`, a run ends at its first divergence."""
+
+    sampler: Guided
+    seed: int
+    data: Data
+    progress: Callable[[float], None]
+    last_target: float
+    tuning: Tuning | None = None
+    chains: list[Chain] = field(default_factory=list)
+    parts: list[Seen] = field(default_factory=list)
+
+    def __call__(self, effort: Effort) -> Trace:
+        tuning, total = self._tuned_for(effort), effort.iterations
+        while (done := len(self.parts) * REPORT) < total:
+            self.progress((effort.tune + done) / (effort.tune + total))
+            self.chains, seen = self.sampler.moved(self.chains, tuning, self.data, REPORT)
+            self.parts.append({n: seen[n] for n in ("shared", "z", "retried", BY_PERSON, *STATS)})
+            if seen["diverging"].any() and effort.target_accept < self.last_target:
+                return Trace({}, int(seen["diverging"].sum()), effort)
+        seen = {name: np.concatenate([x[name] for x in self.parts], 1) for name in self.parts[0]}
+        kept = {name: x[:, effort.kept] for name, x in seen.items()}
+        draws = self.sampler.density.nodes(kept["shared"], kept["z"]) | {BY_PERSON: kept[BY_PERSON]}
+        divergences, retries = (int(seen[name].sum()) for name in ("diverging", "retried"))
+        return Trace(draws, divergences, effort, {n: kept[n] for n in STATS}, retries)
+
+    def _tuned_for(self, effort: Effort) -> Tuning:
+        if not self.tuning:
+            self.chains, self.tuning = self.sampler.tuned(effort, self.seed, self.data)
+        if (target := effort.target_accept) != self.tuning.target_accept:
+            smaller = np.sqrt((1 - target) / (1 - self.tuning.target_accept))
+            step_size, self.parts = self.tuning.step_size * smaller, []
+            self.tuning = self.tuning._replace(target_accept=target, step_size=step_size)
+            if target >= self.last_target and self.sampler.single:  # in case that was the cause
+                self.sampler.steer(single=False)
+        return self.tuning
+
+
+def _round(
+    density: Density, single: bool, chain: Chain, tuning: Tuning, data: Data
+) -> tuple[Chain, Any]:
     precision, unscale = density.spread_out(tuning.guide), jnp.linalg.inv(tuning.scale)
 
-    @jax.jit
-    def joint(position: tuple[Array, Array], nudge: Array) -> tuple[Array, Array]:
+    def joint(position: tuple[Array, Array], nudge: Array = 0, single: bool = False) -> Array:
         shared = tuning.scale @ position[0]
         given = density.given(shared, tuning.guide, precision)
-        prior, people, free = density.logp(shared, given.z(position[1]), data, nudge)
-        return prior + (people + given.log_jacobian).sum(), free
+        prior, people, _ = density.logp(shared, given.z(position[1]), data, nudge, single)
+        return prior + (people + given.log_jacobian).sum()
 
     def iteration(carried: tuple[Chain, Any], _: None) -> tuple[tuple[Chain, Any], dict]:
         chain, given = carried
         key, for_people, for_length, for_move = jax.random.split(chain.key, 4)
 
         def by_person(offset: Array) -> Array:
-            own = density.logp(chain.shared, given.z(offset), data, density.no_nudge)[1]
-            return own + given.log_jacobian
+            return density.logp(chain.shared, given.z(offset), data)[1] + given.log_jacobian
 
         offset, evidence = _offered_afresh(for_people, given.offset(chain.z), by_person)
-        position = (unscale @ chain.shared, offset)
-        (logp, free), (gradient, by_free) = jax.value_and_grad(joint, (0, 1), has_aux=True)(
-            position, density.no_nudge
-        )
         size = jnp.where(tuning.step_size, tuning.step_size, jnp.exp(chain.step.log_step_size))
         duration, shorter = jax.random.uniform(for_length, (2,), minval=0.5, maxval=1.5)
         size *= jnp.minimum(shorter, 1)  # some small steps free a chain from a tight corner
-        state, energy, chance, retried, diverging = trajectory.move(
+        moved = trajectory.move(
             for_move,
-            HMCState(position, logp, gradient),
-            lambda position: joint(position, density.no_nudge)[0],
+            (unscale @ chain.shared, offset),
+            density.no_nudge,
+            joint,
+            partial(joint, single=single),
             size,
             jnp.minimum(jnp.ceil(tuning.duration * duration / size), tuning.max_steps).astype(int),
             retry=tuning.step_size > 0,
         )
-        shared = tuning.scale @ state.position[0]
+        shared = tuning.scale @ moved.position[0]
         given = density.given(shared, tuning.guide, precision)
-        z = given.z(state.position[1])
+        z = given.z(moved.position[1])
         seen = {
             "shared": shared,
             "z": z.astype("float32"),
-            "by_shared": state.logdensity_grad[0] @ unscale,
-            "free": free,
-            "by_free": by_free,
+            "by_shared": moved.slopes[0][0] @ unscale,
+            "free": density.free(shared, z),
+            "by_free": moved.slopes[1],
+            "error": jnp.where(jnp.isfinite(moved.slopes[1]).all(), moved.steering_error, jnp.inf),
             BY_PERSON: evidence.astype("float32"),
-            "retried": retried,
-            "diverging": diverging,
-            "energy": energy,
-            "lp": state.logdensity,
+            "retried": moved.retried,
+            "diverging": moved.diverging,
+            "energy": moved.energy,
+            "lp": moved.logp,
         }
-        step = tune_step(chain.step, chance - tuning.target_accept)
+        step = tune_step(chain.step, moved.first_chance - tuning.target_accept)
         return (Chain(shared, z, step, key), given), seen
 
     first = (chain, density.given(chain.shared, tuning.guide, precision))

@@ -1,4 +1,4 @@
-"""Walk a PyTensor graph node by node, with NumPy or for JAX to trace.
+"""Walk a PyTensor graph node by node, with NumPy or another library's operations.
 
 Nothing is rewritten first. That would take longer than most of our fits, and XLA simplifies what
 it compiles. PyTensor's own functions keep their inputs in shared storage. Those made here keep
@@ -13,12 +13,10 @@ import pytensor.tensor as pt
 from pytensor.compile.builders import OpFromGraph
 from pytensor.graph import Constant
 from pytensor.graph.traversal import toposort
-from pytensor.raise_op import CheckAndRaise
 from pytensor.scan.op import Scan
-from pytensor.tensor.reshape import JoinDims, SplitDims
-from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 
 type Runner = Callable[..., Sequence[Any]]
+
 
 # Uncompiled, PyTensor would run these an element at a time.
 VECTORISED: dict[str, Callable[..., Any]] = {
@@ -30,7 +28,9 @@ VECTORISED: dict[str, Callable[..., Any]] = {
 }
 
 
-def interpreted(inputs: Sequence[Any], outputs: Sequence[Any], traced: bool) -> Runner:
+def interpreted(
+    inputs: Sequence[Any], outputs: Sequence[Any], operation_of: Callable[[Any], Runner]
+) -> Runner:
     nodes = list(toposort(outputs, blockers=inputs))
     last_use = {x: node for node in nodes for x in node.inputs if x not in outputs}
     constants = {x: x.data for x in (*last_use, *outputs) if isinstance(x, Constant)}
@@ -38,11 +38,11 @@ def interpreted(inputs: Sequence[Any], outputs: Sequence[Any], traced: bool) -> 
     for node in nodes:
         if all(x in constants for x in node.inputs):  # worked out once, rather than on each call
             with np.errstate(all="ignore"):
-                found = _operation(node, False)(*map(constants.get, node.inputs))
+                found = in_numpy(node)(*map(constants.get, node.inputs))
             constants.update(zip(node.outputs, found, strict=True))
         else:
             spent = {x for x in node.inputs if last_use.get(x) is node}
-            steps.append((node, _operation(node, traced), spent))
+            steps.append((node, operation_of(node), spent))
 
     def runner(*arrays: Any) -> list[Any]:
         known = constants | dict(zip(inputs, arrays, strict=True))
@@ -55,22 +55,11 @@ def interpreted(inputs: Sequence[Any], outputs: Sequence[Any], traced: bool) -> 
     return runner
 
 
-def _operation(node: Any, traced: bool) -> Runner:
+def in_numpy(node: Any) -> Runner:
     op = node.op
-    if isinstance(op, OpFromGraph):
-        return interpreted(op.inner_inputs, op.inner_outputs, traced)
-    if isinstance(op, Scan):
-        return _loop(op, traced)
-    # These need only an array's shape, which JAX knows while it traces.
-    if not traced or isinstance(op, Shape | Shape_i | Reshape | JoinDims | SplitDims):
-        return _in_numpy(node)
-    if isinstance(op, CheckAndRaise | SpecifyShape):
-        return lambda checked, *_: [checked]
-    return _in_jax(node)
-
-
-def _in_numpy(node: Any) -> Runner:
-    op = node.op
+    if isinstance(op, OpFromGraph | Scan):
+        inner = interpreted(op.inner_inputs, op.inner_outputs, in_numpy)
+        return looped(op, inner, _scan, np.concatenate) if isinstance(op, Scan) else inner
     if isinstance(op, pt.elemwise.Elemwise) and type(op.scalar_op).__name__ in VECTORISED:
         function, dtype = VECTORISED[type(op.scalar_op).__name__], node.outputs[0].dtype
         return lambda *arrays: [np.asarray(function(*arrays), dtype)]
@@ -86,30 +75,8 @@ def _in_numpy(node: Any) -> Runner:
     return perform
 
 
-def _in_jax(node: Any) -> Runner:
-    """What follows from constants and shapes alone stays in NumPy, so that it can be a shape."""
-    import jax
-    from pytensor.link.jax.dispatch import jax_funcify
-
-    known = _in_numpy(node)
-
-    def operation(*arrays: Any) -> Sequence[Any]:
-        if not any(isinstance(x, jax.Array) for x in arrays):
-            return known(*arrays)
-        found = jax_funcify(node.op, node=node)(jax.numpy.asarray(arrays[0]), *arrays[1:])
-        return found if len(node.outputs) > 1 else [found]
-
-    return operation
-
-
-def _loop(op: Any, traced: bool) -> Runner:
+def looped(op: Any, step: Runner, scan: Callable[..., Any], join: Callable[..., Any]) -> Runner:
     """For a scan whose states look back one step."""
-    step = interpreted(op.inner_inputs, op.inner_outputs, traced)
-    scan, join = _scan_in_numpy, np.concatenate
-    if traced:
-        import jax
-
-        scan, join = jax.lax.scan, jax.numpy.concatenate  # type: ignore[assignment]
 
     def loop(*arrays: Any) -> list[Any]:
         def advance(states: Sequence[Any], now: Sequence[Any]) -> tuple[Any, Any]:
@@ -124,7 +91,7 @@ def _loop(op: Any, traced: bool) -> Runner:
     return loop
 
 
-def _scan_in_numpy(advance: Any, states: Any, sequences: Any, steps: int) -> tuple[Any, Any]:
+def _scan(advance: Any, states: Any, sequences: Any, steps: int) -> tuple[Any, Any]:
     readings = []
     for index in range(steps):
         states, found = advance(states, [x[index] for x in sequences])

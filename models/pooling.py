@@ -5,7 +5,7 @@ terms of its formula, plus the person's own shift on that *occasion*: a conditio
 differs within people. Shifts are normal, and correlated across occasions and across parameters.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -48,6 +48,9 @@ class Population:
     # Parameters that apply on only one occasion. Nothing could tell their stability, and its
     # two signs would make two peaks, so it is held at 1.
     unrepeated: Collection[str] = ()
+    # Parameters that a person's data say little about. The prior is the same in any order, but
+    # samplers mix far better if the others' shifts are not built from theirs.
+    faint: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if len(self.names) * len(self.occasions) > MAX_SHIFTS:
@@ -181,7 +184,8 @@ class Population:
                 shared = shared * pm.HalfNormal("level_spread", LEVEL_SCALE, **size)
             parts.append(shared)
         lkj = 2 + (count - 2 - np.arange(count)) / 2  # these shapes make the matrix LKJ(2)
-        between = _correlation_root("coupling", lkj, 1)[0]
+        order = [*(name for name in self.names if name not in self.faint), *self.faint]
+        between = _correlation_root("coupling", lkj, 1)[0][[order.index(x) for x in self.names]]
         root = pt.concatenate(parts)[:, :, None, :] * between[:, None, :, None]
         return root.reshape((count * occasions, count * occasions))
 

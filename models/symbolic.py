@@ -12,20 +12,13 @@ import pytensor
 import pytensor.tensor as pt
 from pytensor.compile.mode import Mode
 
-from cuebandit.models.interpreter import Runner, interpreted
+from cuebandit.models.interpreter import Runner, in_numpy, interpreted
 
 type Tensor = Any
 type Expression = Callable[..., Any]
 type Values = Mapping[str, Any]
 
 UNCOMPILED = Mode(linker="py", optimizer=None)
-CACHE_BYTES = 200_000_000  # of compiled code, kept for later runs
-# Our arrays are too small to repay XLA's own threads, and we fill the cores with whole calls.
-XLA_OPTIONS = {
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
-    "xla_cpu_experimental_ynn_fusion_type": "",
-    "xla_cpu_prefer_vector_width": 512,
-}
 _BUILDER = threading.RLock()
 
 
@@ -79,34 +72,8 @@ def _prepared(
         built = graph(inputs)
         names = list(built) if isinstance(built, Mapping) else None
         outputs = [pt.cast(x, "float64") for x in ([built] if names is None else built.values())]
-        runner = interpreted(list(inputs.values()), outputs, compiled)
-        return names, jit(runner) if compiled else runner
+        if not compiled:
+            return names, interpreted(list(inputs.values()), outputs, in_numpy)
+        from cuebandit.models.tracing import jit, traced
 
-
-def jit(function: Expression) -> Expression:
-    """Compiled by JAX, to run on one thread."""
-    import jax
-
-    return jax.jit(function, compiler_options=_jax_options())
-
-
-@cache
-def _jax_options() -> dict[str, Any]:
-    """XLA renames its options now and then, and none of these changes a result."""
-    import jax
-
-    if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
-        jax.config.update("jax_compilation_cache_dir", f"{pytensor.config.base_compiledir}/jax")
-        jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
-    try:
-        jax.jit(lambda: 0, compiler_options=XLA_OPTIONS)()
-    except jax.errors.JaxRuntimeError:
-        return {}
-    return XLA_OPTIONS
-
-
-def through_jax(inputs: list[Tensor], outputs: list[Tensor]) -> Runner:
-    """A function for JAX to trace and differentiate. PyTensor's rewrites keep its slope stable."""
-    _jax_options()
-    return pytensor.function(inputs, outputs, mode="JAX", on_unused_input="ignore").vm.jit_fn
+        return names, jit(traced(list(inputs.values()), outputs))

@@ -1,7 +1,6 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-from blackjax.mcmc import hmc
 from scipy import stats
 
 from cuebandit.inference import trajectory
@@ -14,15 +13,15 @@ def funnel(x):
     return -((x[0] / SPREAD) ** 2 + jnp.square(x[1:] * jnp.exp(-x[0])).sum()) / 2 - 3 * x[0]
 
 
-def moved(retry):
+def moved(retry, steering=lambda x, probe: funnel(x)):
     """Exact draws, and the same after moves whose steps are far too long for the funnel's neck."""
     exact = np.random.default_rng(0).normal(size=(CHAINS, 4))
     exact[:, 0] *= SPREAD
     exact[:, 1:] *= np.exp(exact[:, :1])
 
     def once(x, key):
-        found = trajectory.move(key, hmc.init(x, funnel), funnel, 0.6, 5, retry)
-        return found.state.position, found.diverging
+        found = trajectory.move(key, x, 0.0, funnel, steering, 0.6, 5, retry)
+        return found.position, found.diverging
 
     keys = jax.random.split(jax.random.key(0), (CHAINS, 20))
     with jax.enable_x64():
@@ -40,3 +39,10 @@ def test_finer_retries_leave_the_target_unchanged_and_reach_into_a_funnel():
     # The very tip is past the finer steps too, and is still reported.
     assert 0 < diverging.mean() < plain_diverging.mean() / 2
     assert diverging[before[:, 0] < -4, 0].all()
+
+
+def test_a_wrong_slope_leaves_the_target_unchanged():
+    before, after, _ = moved(True, lambda x, probe: funnel(0.8 * x + 0.1))
+    assert (after != before).mean() > 0.8
+    assert stats.kstest(after[:, 0] / SPREAD, "norm").pvalue > 0.001
+    assert stats.kstest(after[:, 1] * np.exp(-after[:, 0]), "norm").pvalue > 0.001

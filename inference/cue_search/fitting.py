@@ -20,7 +20,7 @@ from cuebandit.inference.population_tables import describe_population
 from cuebandit.inference.sampler import UNRELIABLE
 from cuebandit.inference.tables import cell_coords, stack
 from cuebandit.models.cue_search.learning import BIAS
-from cuebandit.models.cue_search.parametric import FITTED, SCALES, family, free_priors
+from cuebandit.models.cue_search.parametric import FAINT, FITTED, SCALES, family, free_priors
 from cuebandit.models.cue_search.parametric_graph import Trials, pooled_model
 from cuebandit.models.pooling import FREE, Population
 from cuebandit.models.priors import Continuous, Held
@@ -50,7 +50,8 @@ def prepare(data: CueData, priors: Priors) -> Searcher:
     data.regression.require_targets({FITTED: list(free)})
     places = data.cells["environment"]
     once = [name for name, cells in trials.cells_with.items() if places[cells].nunique() == 1]
-    population = Population(FITTED, data.regression, free, {}, SCALES, once)
+    faint = [name for name in FAINT if name in free]
+    population = Population(FITTED, data.regression, free, {}, SCALES, once, faint)
     return Searcher(trials, population, held(priors))
 
 

@@ -18,7 +18,8 @@ from cuebandit.models.cue_search.learning import BIAS
 from cuebandit.models.cue_search.parametric import FITTED, ORDER, family, held_values
 from cuebandit.models.cue_search.parametric_graph import Trials, separate_model
 from cuebandit.models.priors import Continuous
-from cuebandit.models.symbolic import building, jit, through_jax
+from cuebandit.models.symbolic import building
+from cuebandit.models.tracing import jit, traced
 
 # Where the search for a mode starts, as quantiles of the priors: with habit, and with learning.
 STARTS: tuple[dict[str, float], ...] = ({}, {"sensitivity": 0.8, "habit": 0.1, "decay": 0.03})
@@ -38,7 +39,7 @@ class Modes:
             data = {x: x.type() for x in graph.data_vars}
             given = {x: x.type.filter_variable(free[i]) for i, x in enumerate(graph.value_vars)}
             by_cell = graph_replace(sum(graph.logp(sum=False)), given | data, strict=False)
-            logp = through_jax([free, *data.values()], [by_cell])
+            logp = traced([free, *data.values()], [by_cell])
 
         def loss(free: Any, arrays: list) -> tuple[Any, Any]:
             (each,) = logp(free, *arrays)

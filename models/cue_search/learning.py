@@ -48,16 +48,20 @@ def sums_before(added: Tensor, decay: Tensor) -> Tensor:
 
 def shapes(counts: Tensor) -> Values:
     """The Beta distributions of `v` and `d`, from flat priors."""
-    return {name: (1 + counts[0, i], 1 + counts[1, i]) for i, name in enumerate("vd")}
+    return {name: (1 + counts[0][i], 1 + counts[1][i]) for i, name in enumerate("vd")}
 
 
-def counts_before(events: Tensor, bias: Tensor, decay: Tensor) -> Tensor:
-    """(2, 2, trial, ...), from events (trial, 3, 2, ...)."""
+def counts_before(events: Tensor, bias: Tensor, decay: Tensor) -> list[list[Tensor]]:
+    """2 × 2 arrays (trial, ...), from events (trial, 3, 2, ...). Slopes are faster apart."""
     added = counted(pt.moveaxis(events, 0, 2), bias)
-    return pt.moveaxis(sums_before(pt.moveaxis(added, 2, 0), decay), 0, 2)
+    return [[sums_before(added[kind, i], decay) for i in range(2)] for kind in range(2)]
+
+
+def _stacked_counts(events: Tensor, bias: Tensor, decay: Tensor) -> Tensor:
+    return pt.stacklists(counts_before(events, bias, decay))
 
 
 def beliefs(sequence: xr.Dataset, learning: str) -> Values:
     """The paper's learners forget nothing. Each shape is (trial, cue)."""
     given = {"events": events_of(sequence), "bias": BIAS[learning], "decay": 0}
-    return shapes(evaluate(counts_before, given))
+    return shapes(evaluate(_stacked_counts, given))

@@ -42,6 +42,10 @@ ACT_THROUGH = {"sensitivity": ("w", "bias", "decay"), "habit": ("habit_decay",)}
 # These priors are wide, so a logit is a long way. And where nobody learns, only the few largest
 # sensitivities meet the data: pooling more tightly keeps samplers out of that corner.
 SCALES = dict.fromkeys(("sensitivity", "prior", *STOPPING), 0.5)
+# People may lie anywhere from 0 to 1 on these, which is a spread of nearly 2 logits. Their data are
+# too weak to overrule a narrower prior, which would make each person's interval too short.
+SCALES |= dict.fromkeys(("w", "decay", "habit_decay"), 2.0)
+FAINT = ("habit_decay", "sensitivity", "decay", "w")  # in the data, ever more so
 
 type Off = Sequence[str] | Mapping[str, float | None]
 
@@ -126,7 +130,7 @@ def standing(counts: Tensor, w: Tensor, present: Tensor) -> Tensor:
 def utility(counts: Tensor, trace: Tensor, present: Tensor, values: Values) -> Tensor:
     """The next cue is opened with a probability in proportion to exp(utility), among those left."""
     learned = values["sensitivity"] * standing(counts, values["w"], present)
-    return values["prior"] + learned + values["habit"] * trace[0] / (1 + trace[1])
+    return values["prior"] + learned + values["habit"] / (1 + trace[1]) * trace[0]
 
 
 def stopping_odds(opened: Tensor, evidence: Tensor, cost: Tensor, values: Values) -> Tensor:

@@ -18,6 +18,7 @@ from cuebandit.models.priors import Continuous
 from cuebandit.models.symbolic import Tensor, Values
 
 REASONED = [rule is not decisions.guess for rule in decisions.STRATEGIES.values()]
+HEADROOM = 60  # added to every utility, so that single precision reaches twice as far down
 
 
 @dataclass(frozen=True)
@@ -142,13 +143,14 @@ def _costs(sequence: xr.Dataset) -> np.ndarray:
 
 def utility(arrays: Values, values: Values) -> Tensor:
     counts = counts_before(arrays["events"], arrays["bias"], values["decay"])
-    trace = sums_before(arrays["earliness"], values["habit_decay"]).swapaxes(0, 1)
+    early, trials = arrays["earliness"][:, 0], arrays["earliness"][:, 1, :1]
+    trace = [sums_before(x, values["habit_decay"]) for x in (early, trials)]
     return parametric.utility(counts, trace, arrays["present"], values)
 
 
 def log_order(arrays: Values, utility: Tensor) -> Tensor:
     """(trial, cell): of the order that was observed, given how many cues were opened."""
-    position, utility = arrays["position"], utility - utility.max(axis=1, keepdims=True)
+    position, utility = arrays["position"], utility - utility.max(axis=1, keepdims=True) + HEADROOM
     weight = arrays["present"] * pt.exp(utility) + 1e-300
     left = ((position[:, None] >= position[:, :, None]) * weight[:, None]).sum(axis=2)
     return pt.where(position <= position.shape[1], utility - pt.log(left), 0).sum(axis=1)
