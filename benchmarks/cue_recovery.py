@@ -33,7 +33,14 @@ def summarise(found: pd.DataFrame) -> list[dict]:
             "in the worst cohort": min(x["true"].corr(x["mean"]) for _, x in rows.groupby("seed")),
             "RMSE": ((rows["mean"] - rows["true"]) ** 2).mean() ** 0.5,
             "SD of the truth": rows["true"].std(),
-            "coverage": rows["true"].between(rows["lower"], rows["upper"]).mean(),
+            **_coverage(rows),
         }
         for name, rows in found.groupby(found["parameter"].map(family), sort=False)
     ]
+
+
+def _coverage(rows: pd.DataFrame) -> dict[str, float]:
+    """A person has one truth in both environments, so it is people who are independent."""
+    covered = rows["true"].between(rows["lower"], rows["upper"])
+    by_person = covered.groupby([rows["seed"], rows["participant"]]).mean()
+    return {"coverage": by_person.mean(), "its standard error": by_person.sem()}

@@ -33,6 +33,9 @@ class Searcher(NamedTuple):
     trials: Trials
     population: Population
     held: dict[str, float]
+    # Each cell's chance of the rule that it is not fitted with, and how far its mode would move.
+    doubt: np.ndarray | float = 0.0
+    shift: np.ndarray | float = 0.0  # (parameter, cell), on the free scale
 
 
 def held(priors: Priors) -> dict[str, float]:
@@ -85,18 +88,24 @@ def fit_all_trials(
 
 def with_learning_rules(data: CueData, searcher: Searcher) -> tuple[Searcher, pd.DataFrame]:
     """Each cell gets the rule with the higher evidence, and the table gives both."""
-    trials, population, held = searcher
+    trials, population, held = searcher.trials, searcher.population, searcher.held
     if "bias" in held or "w" not in trials.used:
         return searcher._replace(trials=replace(trials, bias=held.get("bias", 0))), pd.DataFrame()
     modes = Modes(trials, population.priors, held)
-    evidence = np.transpose([modes.log_evidence(bias) for bias in BIAS.values()])
+    logs, (standard, biased) = zip(*map(modes.laplace, BIAS.values()), strict=True)
+    evidence = np.transpose(logs)
     table = data.cells.loc[data.cells.index.repeat(len(BIAS))].assign(
         learning=list(BIAS) * len(evidence),
         log_evidence=evidence.ravel(),
         probability=softmax(evidence, axis=1).ravel(),
     )
     bias = np.array(list(BIAS.values()))[evidence.argmax(axis=1)]
-    return searcher._replace(trials=replace(trials, bias=bias)), table.reset_index(drop=True)
+    searcher = searcher._replace(
+        trials=replace(trials, bias=bias),
+        doubt=softmax(evidence, axis=1).min(axis=1),
+        shift=np.where(bias, standard - biased, biased - standard),
+    )
+    return searcher, table.reset_index(drop=True)
 
 
 def pool(data: CueData, searcher: Searcher, seed: int, progress: Progress) -> Found:
@@ -105,7 +114,7 @@ def pool(data: CueData, searcher: Searcher, seed: int, progress: Progress) -> Fo
     sampler = PooledSampler(pooled_model(trials, population, searcher.held), population)
     pooled = sampler.fit(generator(seed, FITTED), progress=partial(progress, stage))
     progress(stage, 1)
-    tables, trees = estimates(data, trials, pooled)
+    tables, trees = estimates(data, searcher, pooled, generator(seed, "rules"))
     return tables | {"pooling": pd.DataFrame([{"model": FITTED, **pooled.convergence}])}, trees
 
 
@@ -115,13 +124,22 @@ def _first_half(sequence: xr.Dataset) -> xr.Dataset:
     return part.assign(scored=part["scored"] & (part["trial"] < part["trial"][-1]))
 
 
-def estimates(data: CueData, trials: Trials, pooled: Pooled) -> Found:
+def under_either_rule(searcher: Searcher, free: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draws (parameter, cell, draw) under the likelier rule, with the other rule's share of them
+    moved to stand for it. Sampling the rule too would take three times as long."""
+    other = rng.random(free.shape[1:]) < np.reshape(searcher.doubt, (-1, 1))
+    return free + other * np.expand_dims(searcher.shift, -1)
+
+
+def estimates(data: CueData, searcher: Searcher, pooled: Pooled, rng: np.random.Generator) -> Found:
     """A cue's prior is left out wherever that cue is not."""
-    names, has = pooled.population.names, trials.cells_with
+    priors, has = pooled.population.priors, searcher.trials.cells_with
+    names, free = list(priors), under_either_rule(searcher, pooled.draws[FREE], rng)
     method = HIERARCHICAL if pooled.converged else UNRELIABLE
-    draws, parts = np.full(pooled.draws[FREE].shape, np.nan, np.float32), []
+    draws, parts = np.full(free.shape, np.nan, np.float32), []
     for cell in range(len(data.cells)):
-        own = {n: x for n, x in pooled.of_cells(cell).items() if n not in has or has[n][cell]}
+        each = zip(names, free[:, cell], strict=True)
+        own = {n: priors[n].from_free(x) for n, x in each if n not in has or has[n][cell]}
         draws[[names.index(name) for name in own], cell] = list(own.values())
         rows = (
             {"parameter": name, **summarise_draws(x)}

@@ -84,12 +84,13 @@ class Modes:
             name = f"without {' or '.join(off)}" if off else FITTED
             yield name, on, np.choose(best, peaks), ends[best]
 
-    def log_evidence(self, bias: float) -> np.ndarray:
-        """Each cell's, by Laplace's approximation."""
+    def laplace(self, bias: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's log evidence by Laplace's approximation, and its mode."""
         data = self._data(np.ones(len(self.names)), bias)
         peak, height = self._peaks(data)
         nudges = NUDGE * np.eye(len(peak))[..., None]
         curve = [self.slope(peak + x, data)[1] - self.slope(peak - x, data)[1] for x in nudges]
         sizes = np.linalg.eigvalsh(np.transpose(curve) / (2 * NUDGE))
         # Between two peaks the top can be flat, but no posterior is wider than its prior.
-        return height - np.log(sizes.clip(self.width.max() ** -2 / 2) / (2 * np.pi)).sum(axis=1) / 2
+        sizes = sizes.clip(self.width.max() ** -2 / 2)
+        return height - np.log(sizes / (2 * np.pi)).sum(axis=1) / 2, peak

@@ -42,9 +42,9 @@ ACT_THROUGH = {"sensitivity": ("w", "bias", "decay"), "habit": ("habit_decay",)}
 # These priors are wide, so a logit is a long way. And where nobody learns, only the few largest
 # sensitivities meet the data: pooling more tightly keeps samplers out of that corner.
 SCALES = dict.fromkeys(("sensitivity", "prior", *STOPPING), 0.5)
-# People may lie anywhere from 0 to 1 on these, which is a spread of nearly 2 logits. Their data are
-# too weak to overrule a narrower prior, which would make each person's interval too short.
-SCALES |= dict.fromkeys(("w", "decay", "habit_decay"), 2.0)
+# People may lie anywhere from 0 to 1 on these, which is a spread of nearly 2 logits, and their data
+# are too weak to overrule a narrower prior.
+SCALES |= dict.fromkeys(("w", "habit_decay"), 2.0)
 FAINT = ("habit_decay", "sensitivity", "decay", "w")  # in the data, ever more so
 
 type Off = Sequence[str] | Mapping[str, float | None]

@@ -75,6 +75,8 @@ def comparison(result: Result) -> Table:
         "Log marginal likelihood": text.numbers(rows["log_evidence"], 1)
         + rows["log_evidence_se"].map(lambda error: f" ± {error:.2f}" if error else ""),
     }
+    if len(view.ranked(result)) == 1:
+        del shown["Probability"]
     note = "Higher is better. Agreement is the predicted probability of the choices that were made."
     if "elpd" in rows and not view.one_game_each(result):
         shown["Cross-validated score"] = text.numbers(rows["elpd"], 1)
@@ -83,7 +85,8 @@ def comparison(result: Result) -> Table:
         shown["Later trials"] = text.numbers(rows["elpd_later_trials"], 1)
         note += " Where there is one game, its second half is also predicted from its first."
     shown["Agreement"] = text.numbers(rows["agreement"], 3)
-    return Table("How clearly the best model wins", pd.DataFrame(shown), note)
+    title = "How clearly the best model wins" if "Probability" in shown else "How well it fits"
+    return Table(title, pd.DataFrame(shown), note)
 
 
 def shortfall(result: Result) -> Table:

@@ -218,9 +218,18 @@ def methods(result: Result) -> Iterator[str]:
             "Standard and biased learning were compared by Laplace's approximation to the marginal "
             "likelihood, and each sequence was then fitted with the likelier rule."
         )
+        if "pooling" in result.tables and "formulas" in result.run:
+            yield (
+                "For people's own estimates, a share of the draws equal to the other rule's "
+                "probability was moved by the gap between the two rules' posterior modes."
+            )
     yield from population.methods(result, _fits(result))
     if "formulas" in result.run and "pooling" in result.tables:
-        yield f"The scales of {text.listed(SCALES)} were {SCALES['prior']:g} in place of 1."
+        scales = (
+            f"{scale:g} for {text.listed(name for name in SCALES if SCALES[name] == scale)}"
+            for scale in dict.fromkeys(SCALES.values())
+        )
+        yield f"In place of 1, the scales were {', and '.join(scales)}."
     if "holdout" in result.tables:
         yield (
             "It and its nested variants were fitted to the first half of each sequence and scored "

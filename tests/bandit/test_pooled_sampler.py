@@ -6,6 +6,7 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor.tensor as pt
 import pytest
 from scipy import stats
 from scipy.special import expit, log_expit, logsumexp, softmax
@@ -30,11 +31,11 @@ HARD = {
 }
 
 
-def binomial_sampler(regression):
+def binomial_sampler(regression, rate=lambda p: p):
     population, cells = Population("model", regression, {"p": Uniform()}), len(regression.frame)
     with pm.Model() as graph:
         trials, won = (pm.Data(x, np.ones(cells, int), shape=(cells,)) for x in ("trials", "won"))
-        pm.Binomial("choice", trials, population.nodes()["p"], observed=won)
+        pm.Binomial("choice", trials, rate(population.nodes()["p"]), observed=won)
     return PooledSampler(graph, population)
 
 
@@ -80,6 +81,19 @@ def test_both_samplers_match_brute_force_on_hard_cases(case):
             assert (pareto_k < 0.5).mean() >= 0.4
 
 
+def test_a_model_that_overflows_in_single_precision_is_steered_in_double():
+    logits, trials = HARD["20 trials a person"]
+    won = np.random.default_rng(1).binomial(trials, expit(logits))
+    cells = pd.DataFrame({"participant": np.arange(len(won)), "environment": "x"})
+    sampler = binomial_sampler(Regression.of(cells), lambda p: pt.log(1 + pt.exp(600 * p)) / 600)
+    fit = sampler.fit(np.random.default_rng(2), {"trials": trials, "won": won})
+    assert (fit.converged, fit.sampler, sampler._guided.single) == (True, "guided HMC", False)
+    error = np.array([az.mcse(x.reshape(4, -1)) for x in fit.draws["free"][0]])
+    assert (
+        abs(fit.draws["free"][0].mean(axis=1) - brute_force(won, trials)[0][2:]) < 4.5 * error
+    ).all()
+
+
 def test_ranks_are_uniform_and_intervals_cover_in_studies_drawn_from_the_prior():
     people, studies, rng = 12, 60, np.random.default_rng(0)
     cells = pd.DataFrame({"participant": np.arange(people).repeat(2), "visit": ["1", "2"] * people})
@@ -101,5 +115,6 @@ def test_ranks_are_uniform_and_intervals_cover_in_studies_drawn_from_the_prior()
         means = [expit(centre[cell] + spread[cell % 2] * z).mean() for cell in range(4)]
         *_, interaction = effects(fit, "p")
         covered.append(interaction["lower"] < np.dot(means, [1, -1, -1, 1]) < interaction["upper"])
+    assert sampler._guided.single
     assert all(stats.kstest(x, "uniform").pvalue > 0.001 for x in np.transpose(ranks))
     assert stats.binomtest(sum(covered), studies, 0.95).pvalue > 0.001

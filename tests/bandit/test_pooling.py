@@ -154,11 +154,12 @@ def test_natural_scale_summaries_equal_those_of_simulated_people():
     )
 
 
-def test_parameters_have_the_correlations_of_lkj_and_each_its_own_spread():
+@pytest.mark.parametrize("faint", ["", "qp"])
+def test_parameters_have_the_correlations_of_lkj_and_each_its_own_spread(faint):
     cells = pd.DataFrame({"participant": list("aaabbb"), "environment": list("xyz") * 2})
     priors = dict.fromkeys("pqrs", cuebandit.Uniform())
     with pm.Model() as graph:
-        Population("model", Regression.of(cells), priors).nodes()
+        Population("model", Regression.of(cells), priors, faint=list(faint)).nodes()
     root, spread = pm.draw([graph["root"], graph["spread"]], 600, random_seed=0, mode=UNCOMPILED)
     covariance, spread = root @ root.swapaxes(1, 2), spread.reshape(600, -1)
     np.testing.assert_allclose(np.diagonal(covariance, axis1=1, axis2=2), spread**2)
