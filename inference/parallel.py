@@ -1,9 +1,11 @@
 """Work shared among this machine's cores."""
 
 import atexit
+import ctypes
 import gc
 import multiprocessing
 import os
+import platform
 import signal
 import threading
 import time
@@ -32,6 +34,12 @@ def in_threads[Item, Done](work: Callable[[Item], Done], items: Iterable[Item]) 
                 yield started.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def release_memory() -> None:
+    """glibc keeps what one thread has freed for that thread alone, which can be half a gigabyte."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def in_processes[Done](jobs: Iterable[Callable[[], Done]], workers: int = -1) -> Iterator[Done]:

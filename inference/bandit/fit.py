@@ -19,7 +19,7 @@ from cuebandit.inference.bandit.stays import stay_check
 from cuebandit.inference.bandit.trees import tree
 from cuebandit.inference.common import CHAINS, DRAWS, Progress, generator, quiet
 from cuebandit.inference.helpers import LocalProgress, dismiss, helpers_at_hand, shared_out
-from cuebandit.inference.parallel import in_threads
+from cuebandit.inference.parallel import in_threads, release_memory
 from cuebandit.inference.weighted import Weighted
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.bandit.task import tasks
@@ -46,6 +46,7 @@ def fit_models(
 
     if large := len(data.game_of_row) > MANY_ROWS:
         dismiss()  # to spare its memory
+        release_memory()
     if large or len(models) < MANY_MODELS or not helpers_at_hand():
         return {model.name: _fit(model, data, settings, progress, in_threads) for model in models}
     # Each end of the queue starts with slow models, so that both finish on quick ones.
@@ -87,6 +88,8 @@ def _fit(
             part = describe(batch, nuts(batch, reference, kept.count, rng), kept, settings.loo, rng)
         parts.append(part)
         progress(model.name, len(parts) / len(groups))
+    if len(data.game_of_row) > MANY_ROWS:
+        release_memory()
     return assemble(model, data, kept, parts)
 
 

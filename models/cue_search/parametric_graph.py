@@ -143,7 +143,7 @@ def _costs(sequence: xr.Dataset) -> np.ndarray:
 
 def utility(arrays: Values, values: Values) -> Tensor:
     counts = counts_before(arrays["events"], arrays["bias"], values["decay"])
-    early, trials = arrays["earliness"][:, 0], arrays["earliness"][:, 1, :1]
+    early, trials = arrays["earliness"][:, 0], arrays["earliness"][:, 1, 0, None]
     trace = [sums_before(x, values["habit_decay"]) for x in (early, trials)]
     return parametric.utility(counts, trace, arrays["present"], values)
 

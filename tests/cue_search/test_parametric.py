@@ -7,13 +7,15 @@ import pytensor.tensor as pt
 import pytest
 from samples import searched
 from scipy import stats
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 
 import cuebandit
+from cuebandit.inference.cue_search import fitting
 from cuebandit.inference.cue_search.holdout import _with_lapses
 from cuebandit.models.cue_search import decisions
 from cuebandit.models.cue_search import parametric_graph as graph
 from cuebandit.models.cue_search.cohort import CueDesign, Searcher, by_utility, simulate_searchers
+from cuebandit.models.cue_search.parametric import PARAMETERS, choose_priors
 from cuebandit.models.cue_search.parametric_graph import Trials
 from cuebandit.models.symbolic import run
 
@@ -201,3 +203,29 @@ def test_choices_sum_over_three_strategies_so_that_a_guesser_has_a_high_error():
             np.log(np.prod(0.5 + (0.5 - error) * agreed, 0).mean())
         )
     assert found[0.45] > found[0.05] + 10
+
+
+def test_allowing_for_both_learning_rules_comes_nearer_to_a_grid_over_them():
+    values = {"sensitivity": 1.0, "w": 0.8, "stop_count": 0.4}
+    people = [Searcher(by_utility, values | {"bias": bias}) for bias in (0, 1) * 4]
+    data = cuebandit.cue_data(simulate_searchers(people, CueDesign({"cities": 6}, trials=12)))
+    off = dict.fromkeys(set(PARAMETERS) - {"w", "bias"}) | {"sensitivity": 1.0}
+    searcher, rules = fitting.with_learning_rules(
+        data, fitting.prepare(data, choose_priors(off, {}))
+    )
+
+    def log_likelihood(given):
+        own = searcher.trials.completed({"w": given["w"]}, searcher.held)
+        return graph.log_order(given, graph.utility(given, own)).sum(axis=0)
+
+    w, arrays = (np.arange(50) + 0.5) / 50, searcher.trials.arrays
+    logs = [[run(log_likelihood, arrays | {"w": [x], "bias": [b]}) for x in w] for b in (0, 1)]
+    joint = softmax(np.array(logs), axis=(0, 1))  # (rule, w, person)
+    np.testing.assert_allclose(rules["probability"][1::2], joint[1].sum(axis=0), atol=0.06)
+
+    rng, likelier = np.random.default_rng(0), joint[arrays["bias"].astype(int), :, range(8)]
+    plain = np.array([rng.choice(w, 20_000, p=x / x.sum()) for x in likelier])
+    mixed = expit(fitting.under_either_rule(searcher, logit(plain)[None], rng)[0])
+    errors = [abs(x.mean(axis=1) - w @ joint.sum(axis=0)) for x in (plain, mixed)]
+    assert searcher.doubt.max() > 0.2
+    assert errors[1].sum() < errors[0].sum()
