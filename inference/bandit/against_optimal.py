@@ -14,7 +14,7 @@ from cuebandit.inference.bandit import advice, density
 from cuebandit.inference.bandit.adequacy import ONE_ARM
 from cuebandit.inference.bandit.against_learner import behind_learner
 from cuebandit.inference.bandit.batches import Cells, group_cells
-from cuebandit.inference.bandit.fit import Fit, labelled
+from cuebandit.inference.bandit.fit import Fit, is_large, labelled
 from cuebandit.inference.bandit.optimal_play import Benchmark, benchmark
 from cuebandit.inference.bandit.settings import Settings
 from cuebandit.inference.bandit.shortfall import regret_by_cause, shortfall_row
@@ -51,7 +51,9 @@ def judge(
     # Only these are quick to fit to so many games.
     quick = [x for x in as_in_paper if density.reaches(x) and not (x.learn or x.carry)]
     jobs: Jobs = {LEARNER: partial(behind_learner, data)}
-    plays = run_jobs(jobs | benchmark_jobs(data, as_in_paper, settings, quick, rule), progress)
+    plays = run_jobs(
+        jobs | benchmark_jobs(data, as_in_paper, settings, quick, rule), data, progress
+    )
     tables = {LEARNER: plays.pop(LEARNER)} | _fitted_tables(plays)
     by_cause, tables["shortfall"], by_row = regrets(data)
     tables |= switches_and_advice(data, rule, fits, people, plays, by_cause, settings.seed)
@@ -83,9 +85,9 @@ def benchmark_jobs(
     }
 
 
-def run_jobs(jobs: Jobs, progress: Progress) -> dict[Any, Any]:
-    found = {}
-    with closing(shared_out(jobs.__getitem__, list(jobs), __name__, PATIENCE)) as finished:
+def run_jobs(jobs: Jobs, data: BanditData, progress: Progress) -> dict[Any, Any]:
+    found, patience = {}, None if is_large(data) else PATIENCE
+    with closing(shared_out(jobs.__getitem__, list(jobs), __name__, patience)) as finished:
         for key, done in finished:
             found[key] = done
             progress("optimal play", len(found) / len(jobs))

@@ -38,14 +38,19 @@ class Fit:
     by_row: dict[str, np.ndarray]  # `p` (row, arm), and regressors (row, 1)
 
 
+def is_large(data: BanditData) -> bool:
+    """Then memory matters more than a helper's time."""
+    return len(data.game_of_row) > MANY_ROWS
+
+
 def fit_models(
     models: Sequence[Heuristic], data: BanditData, settings: Settings, progress: Progress = quiet
 ) -> dict[str, Fit]:
     def job(model: Heuristic) -> Callable[[], Fit]:
         return partial(_fit, model, data, settings, LocalProgress(progress), map)
 
-    if large := len(data.game_of_row) > MANY_ROWS:
-        dismiss()  # to spare its memory
+    if large := is_large(data):
+        dismiss()
         release_memory()
     if large or len(models) < MANY_MODELS or not helpers_at_hand():
         return {model.name: _fit(model, data, settings, progress, in_threads) for model in models}
@@ -88,7 +93,7 @@ def _fit(
             part = describe(batch, nuts(batch, reference, kept.count, rng), kept, settings.loo, rng)
         parts.append(part)
         progress(model.name, len(parts) / len(groups))
-    if len(data.game_of_row) > MANY_ROWS:
+    if is_large(data):
         release_memory()
     return assemble(model, data, kept, parts)
 
