@@ -93,9 +93,8 @@ def analyse_optimal_play(
     models, left_out = applicable(chosen, tasks(data))
     fits = fit_models(models, data, settings, progress)
     described = gather(data, {name: fit.tables for name, fit in fits.items()})
-    plays = against_optimal.run_jobs(
-        against_optimal.benchmark_jobs(data, models, settings), progress
-    )
+    jobs = against_optimal.benchmark_jobs(data, models, settings)
+    plays = against_optimal.run_jobs(jobs, data, progress)
     tables = described | _compare(data, models, fits, described)
     tables["table1"] = table1(plays, described.get("parameters"))
     trees = {name: fit.tree for name, fit in fits.items()}
