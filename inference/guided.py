@@ -15,6 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from blackjax.adaptation.step_size import dual_averaging_adaptation
 
+from cuebandit.datasets.errors import InputError
 from cuebandit.inference import trajectory
 from cuebandit.inference.common import CHAINS
 from cuebandit.inference.guide import Array, Data, Density, Guide
@@ -111,6 +112,11 @@ class Guided:
             if self.single and window and close.mean() < 0.9:
                 self.steer(single=False)
                 return self.tuned(effort, seed, data)
+            if window and np.isinf(seen["error"]).all():
+                raise InputError(
+                    "Pooling needs the model's slope, and that is not a number. Look for a root, a "
+                    "power or a log of 0, and add a little to it, as in (value + 1e-9) ** power."
+                )
             step = float(np.exp(np.mean([chain.step.log_step_size_avg for chain in chains])))
             if window < len(WINDOWS):
                 settled = {name: x[:, length // 5 :] for name, x in seen.items()}

@@ -17,6 +17,7 @@ from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.math import Max, Sum
 from pytensor.tensor.reshape import JoinDims, SplitDims
 from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
+from pytensor.tensor.subtensor import AdvancedIncSubtensor
 
 from cuebandit.models.interpreter import Runner, in_numpy, interpreted, looped
 
@@ -72,7 +73,7 @@ def _operation(node: Any, single: bool) -> Runner:
         return traced(op.inner_inputs, op.inner_outputs, single)
     if isinstance(op, Scan):
         step = traced(op.inner_inputs, op.inner_outputs, single)
-        loop = looped(op, step, jax.lax.scan, jnp.concatenate)
+        loop = looped(op, lambda *x: [*map(narrowed, step(*x))], jax.lax.scan, jnp.concatenate)
         return lambda *arrays: loop(*map(narrowed, arrays))
     known = in_numpy(node)
     if isinstance(op, Shape | Shape_i | Reshape | JoinDims | SplitDims):
@@ -93,6 +94,10 @@ def _in_jax(node: Any, *arrays: Any) -> Sequence[Any]:
     if isinstance(op, Elemwise):  # as a plain number, an exponent is far faster
         plain = (x if isinstance(x, jax.Array) or x.size != 1 else x.flat[0] for x in arrays)
         return [jax_funcify(op.scalar_op, node=node)(*plain)]
+    if isinstance(op, AdvancedIncSubtensor) and arrays[-1].dtype == bool and arrays[1].size == 1:
+        value, mask = arrays[1].reshape(()), arrays[-1]
+        if len(arrays) == 3 and mask.ndim == first.ndim:  # JAX can't index by a mask
+            return [jnp.where(mask, value if op.set_instead_of_inc else first + value, first)]
     # XLA is slow to reduce a first axis, which is where arms and trials are.
     if isinstance(op, Sum | Max) and op.axis == (0,) and first.dtype.kind == "f":
         if 0 < len(first) <= FEW:

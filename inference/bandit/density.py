@@ -56,7 +56,8 @@ def log_density(batch: Batch, packed: Packed, free: np.ndarray) -> np.ndarray:
         point = (f"{name} = {x[broken][0]:.3g}" for name, x in from_free(model, free).items())
         raise InputError(
             f"Model {model.name}: its probabilities are not numbers at {', '.join(point)}. "
-            "Look for a division by 0, or narrow the priors."
+            "Look for a division by 0, or for a pt.exp that overflows where pt.special.softmax "
+            "would not. Or narrow the priors."
         )
     return prior + np.nan_to_num(likelihood, nan=-np.inf)
 

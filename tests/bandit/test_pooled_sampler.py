@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit, log_expit, logsumexp, softmax
 
-from cuebandit import Uniform
+from cuebandit import InputError, Uniform
 from cuebandit.datasets.formulas import read_formulas
 from cuebandit.datasets.regression import Regression
 from cuebandit.inference.bandit.crossvalidation import smoothed
@@ -118,3 +118,10 @@ def test_ranks_are_uniform_and_intervals_cover_in_studies_drawn_from_the_prior()
     assert sampler._guided.single
     assert all(stats.kstest(x, "uniform").pvalue > 0.001 for x in np.transpose(ranks))
     assert stats.binomtest(sum(covered), studies, 0.95).pvalue > 0.001
+
+
+def test_a_model_with_no_slope_is_refused_with_the_likely_cause():
+    cells = pd.DataFrame({"participant": np.arange(3), "environment": "x"})
+    sampler = binomial_sampler(Regression.of(cells), lambda p: p + pt.sqrt(0 * p))
+    with pytest.raises(InputError, match="a power or a log of 0"):
+        sampler.fit(np.random.default_rng(0))
