@@ -40,7 +40,7 @@ def measured(
             workers = sum(child.memory_info().rss for child in process.children()) / 1e6
             peak = max(peak, jags_run.megabytes(process), process.memory_info().rss / 1e6 + workers)
         with suppress(psutil.TimeoutExpired):
-            process.wait(0.1)
+            process.wait(0.2)
     if process.returncode:
         sys.exit(f"This failed: {' '.join(map(str, command))}")
     return time.perf_counter() - started, peak

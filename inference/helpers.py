@@ -61,12 +61,15 @@ def shared_out[Item, Done](
     items: Sequence[Item],
     module: str,
     patience: float | None,
+    from_last: bool = False,
 ) -> Generator[tuple[Item, Done]]:
-    """Each item with its job's result, as they finish. This process works from the first item, and
-    helpers from the last. New ones start after `patience` seconds, and import `module`.
-    With None, there are no helpers."""
-    todo, over, cold = deque(items), threading.Event(), not _helpers
+    """Each item with its job's result, as they finish. The first item is done in this process.
+    Helpers take the next ones or, `from_last`, the last. New ones start after `patience` seconds,
+    and import `module`. With None, there are no helpers."""
+    todo, over, cold = deque(items[1:]), threading.Event(), not _helpers
     returned: SimpleQueue[tuple[Item, Callable[[], Done] | None]] = SimpleQueue()
+    for first in items[:1]:
+        returned.put((first, None))
 
     def feed(number: int) -> None:
         if patience is None or over.wait(patience * cold):
@@ -74,7 +77,7 @@ def shared_out[Item, Done](
         with suppress(Exception):  # the last item was taken, or the helper could not start
             helper = _ready(number, module)
             while number in _helpers:
-                item, answer = todo.pop(), None
+                item, answer = todo.pop() if from_last else todo.popleft(), None
                 with suppress(Exception):
                     answer = _result(number, helper.submit(_run, _packed(job(item))))
                 returned.put((item, answer))

@@ -100,21 +100,24 @@ class Result:
         return of
 
     def write(self, folder: Path) -> None:
+        def job(name: str | None) -> Callable[[], None]:
+            if name is None:
+                return partial(self._write_tables, folder)
+            return partial(_write_tree, self.posterior[name], folder / "posterior" / f"{name}.nc")
+
+        small = sum(tree.nbytes for tree in self.posterior.values()) < LARGE_TREES
+        for _ in shared_out(job, [None, *self.posterior], __name__, 2 if small else None):
+            pass
+        contents = {"tables": list(self.tables), "posteriors": list(self.posterior)}
+        write_run(folder, self.run | contents)
+
+    def _write_tables(self, folder: Path) -> None:
         """CSV is for people. The Parquet copies keep types and every digit, for `read`."""
         (folder / "tables").mkdir()
         for name, table in self.tables.items():
             write_table(table, folder / "tables" / f"{name}.parquet")
             text = pyarrow.Table.from_pandas(spreadsheet_safe(table), preserve_index=False)
             pyarrow.csv.write_csv(text, folder / f"{name}.csv")
-
-        def job(name: str) -> Callable[[], None]:
-            return partial(_write_tree, self.posterior[name], folder / "posterior" / f"{name}.nc")
-
-        small = sum(tree.nbytes for tree in self.posterior.values()) < LARGE_TREES
-        for _ in shared_out(job, list(self.posterior), __name__, 2 if small else None):
-            pass
-        contents = {"tables": list(self.tables), "posteriors": list(self.posterior)}
-        write_run(folder, self.run | contents)
 
     @classmethod
     def read(cls, folder: Path) -> Self:

@@ -84,7 +84,8 @@ def write(result: Result, folder: Path, progress: Progress = quiet) -> None:
     todo = [("dashboard", ""), *(("participant", person) for person in links)]
     todo += [("model", model) for model in pages.models(result)]
     progress("pages", 0)
-    with closing(shared_out(job, todo, pages.__name__, 0 if len(todo) > FEW_PAGES else 2)) as drawn:
+    patience = 0 if len(todo) > FEW_PAGES else 2
+    with closing(shared_out(job, todo, pages.__name__, patience, from_last=True)) as drawn:
         for done, _ in enumerate(drawn, start=1):
             progress("pages", done / len(todo))
 

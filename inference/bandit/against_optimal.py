@@ -87,7 +87,8 @@ def benchmark_jobs(
 
 def run_jobs(jobs: Jobs, data: BanditData, progress: Progress) -> dict[Any, Any]:
     found, patience = {}, None if is_large(data) else PATIENCE
-    with closing(shared_out(jobs.__getitem__, list(jobs), __name__, patience)) as finished:
+    slow_first = sorted(jobs, key=lambda key: -np.inf if key == LEARNER else -key[1])
+    with closing(shared_out(jobs.__getitem__, slow_first, __name__, patience)) as finished:
         for key, done in finished:
             found[key] = done
             progress("optimal play", len(found) / len(jobs))

@@ -54,10 +54,10 @@ def fit_models(
         release_memory()
     if large or len(models) < MANY_MODELS or not helpers_at_hand():
         return {model.name: _fit(model, data, settings, progress, in_threads) for model in models}
-    # Each end of the queue starts with slow models, so that both finish on quick ones.
+    # Slow models go first, so that no process is left with one while the others wait.
     slow = sorted(models, key=lambda x: (bool(x.learn), len(x.continuous)), reverse=True)
     fits = {}
-    with closing(shared_out(job, slow[::2] + slow[1::2][::-1], __name__, PATIENCE)) as finished:
+    with closing(shared_out(job, slow, __name__, PATIENCE)) as finished:
         for model, fits[model.name] in finished:
             progress(model.name, 1)
     return {model.name: fits[model.name] for model in models}
