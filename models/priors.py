@@ -15,6 +15,7 @@ from scipy.special import betaincinv
 
 from cuebandit.datasets.errors import InputError
 from cuebandit.models.symbolic import UNCOMPILED, Tensor, evaluate
+from cuebandit.models.transforms import Between
 
 TABULATED = 100_000  # draws that stand for a distribution whose quantiles PyMC may not know
 
@@ -35,6 +36,8 @@ class Continuous:
     @cached_property
     def transform(self) -> Any:
         bounds = [bound if np.isfinite(bound) else None for bound in (self.lower, self.upper)]
+        if None not in bounds:
+            return Between(self.lower, self.upper)
         return None if bounds == [None, None] else pm.distributions.transforms.Interval(*bounds)
 
     def bounded(self, free: Tensor) -> Tensor:

@@ -1,9 +1,29 @@
 """Coordinates in which samplers move well. They leave the priors as they are."""
 
+import numpy as np
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
 from cuebandit.models.symbolic import Tensor
+
+
+class Between(Transform):
+    """PyMC's interval transform for two finite bounds. Its own tests the bounds on every call."""
+
+    name, ndim_supp = "interval", 0
+
+    def __init__(self, lower: float, upper: float) -> None:
+        self.lower, self.upper = np.float64(lower), np.float64(upper)
+
+    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return pt.log(value - self.lower) - pt.log(self.upper - value)
+
+    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        share = pt.sigmoid(value)
+        return share * self.upper + (1 - share) * self.lower
+
+    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return np.log(self.upper - self.lower) - 2 * pt.softplus(-value) - value
 
 
 class _KeepsVolume(Transform):
