@@ -63,6 +63,8 @@ def in_numpy(node: Any) -> Runner:
     if isinstance(op, pt.elemwise.Elemwise) and type(op.scalar_op).__name__ in VECTORISED:
         function, dtype = VECTORISED[type(op.scalar_op).__name__], node.outputs[0].dtype
         return lambda *arrays: [np.asarray(function(*arrays), dtype)]
+    if isinstance(op, pt.basic.AllocEmpty):  # stray bytes would end up in the compiled code
+        return lambda *shape: [np.zeros(shape, op.dtype)]
     if op == pt.math._matmul:
         return lambda left, right: [left @ right]
     op.prepare_node(node, None, None, "py")
