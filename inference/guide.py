@@ -105,13 +105,13 @@ class Density:
 
     def logp(
         self, shared: Array, z: Array, data: Data, nudge: Array = 0, single: bool = False
-    ) -> tuple[Array, ...]:
-        """The population's log prior, each person's log probability, and the free values. The guide
-        is fitted to the slope for those, which a `nudge` of 0 lays open. With `single`, the
+    ) -> tuple[Array, Array]:
+        """The population's log prior, and each person's log probability. The guide is fitted to the
+        slope for the free values, which a `nudge` of 0 lays open. With `single`, the
         likelihood is in single precision."""
         prior, of_z, free = self._prior(shared, z)
         (by_cell,) = self._likelihood[single](shared, free + nudge, *data[single])
-        return prior, of_z + self.by_person(by_cell.astype(float)), free
+        return prior, of_z + self.by_person(by_cell.astype(float))
 
     def free(self, shared: Array, z: Array) -> Array:
         return self._prior(shared, z)[2]

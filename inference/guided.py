@@ -181,7 +181,7 @@ def _round(
     def joint(position: tuple[Array, Array], nudge: Array = 0, single: bool = False) -> Array:
         shared = tuning.scale @ position[0]
         given = density.given(shared, tuning.guide, precision)
-        prior, people, _ = density.logp(shared, given.z(position[1]), data, nudge, single)
+        prior, people = density.logp(shared, given.z(position[1]), data, nudge, single)
         return prior + (people + given.log_jacobian).sum()
 
     def iteration(carried: tuple[Chain, Any], _: None) -> tuple[tuple[Chain, Any], dict]:

@@ -98,7 +98,7 @@ class Pooled:
     def converged(self) -> bool:
         return bool(self.convergence["converged"])
 
-    def of_cells(self, cells: np.ndarray | int) -> dict[str, np.ndarray]:
+    def of_cells(self, cells: np.ndarray) -> dict[str, np.ndarray]:
         priors = enumerate(self.population.priors.items())
         return {name: prior.from_free(self.draws[FREE][i, cells]) for i, (name, prior) in priors}
 

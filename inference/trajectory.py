@@ -79,10 +79,8 @@ def move(
     retried, chance = stages > FINE, jnp.minimum(jnp.exp(-first), 1)
     second_chance = (abs(back) > BROKEN) * jnp.exp(-fine)
     accepted = jax.random.uniform(for_accepting) < jnp.where(retried, second_chance, chance)
-    state, diverging = (
-        _either(accepted, proposal, start),
-        jnp.where(retried, fine, first) > DIVERGENT,
-    )
+    state = _either(accepted, proposal, start)
+    diverging = jnp.where(retried, fine, first) > DIVERGENT
     found = state.position[0], state.logdensity, state.logdensity_grad, error, energy(state)
     return Move(*found, chance, retried, diverging)
 

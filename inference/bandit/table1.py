@@ -23,8 +23,9 @@ def in_table(models: Sequence[Heuristic], environment: str, task: Task) -> list[
     """The models that have a published value for this condition."""
     if (environment, task.horizon) not in CONDITIONS:
         return []
-    as_published = task == Task(task.horizon, 2, ENVIRONMENTS[environment], task.untried)
-    names = {name for name, _ in PUBLISHED if as_published}
+    if task != Task(task.horizon, 2, ENVIRONMENTS[environment], task.untried):
+        return []
+    names = {name for name, _ in PUBLISHED}
     return [x for x in models if x.name in names and len(x.continuous) == 1 and not x.learn]
 
 
