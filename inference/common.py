@@ -2,11 +2,14 @@
 
 import hashlib
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 CHAINS, DRAWS = 4, 1000
 TAILS = (0.025, 0.975)
+# An estimate is hardly more than its prior if its 95% interval holds this much of the prior.
+UNINFORMED = 0.8
 
 type Progress = Callable[[str, float], None]  # a stage's name, and the share of it that is done
 
@@ -28,6 +31,13 @@ def new_seed(rng: np.random.Generator) -> int:
 def summarise_draws(draws: np.ndarray) -> dict[str, float]:
     lower, upper = np.quantile(draws, TAILS)
     return {"mean": float(draws.mean()), "sd": float(draws.std()), "lower": lower, "upper": upper}
+
+
+def is_informed(quantile: Callable[[np.ndarray], np.ndarray], lower: Any, upper: Any) -> Any:
+    """Whether an interval says more than the prior that has this `quantile` function."""
+    shares = np.linspace(0, 1, 201)
+    below, above = np.interp([lower, upper], quantile(shares), shares)
+    return above - below < UNINFORMED
 
 
 def mean_interval(values: np.ndarray) -> tuple[float, float, float]:

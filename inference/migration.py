@@ -28,6 +28,9 @@ def from_format_1(run: dict[str, Any], tables: Tables) -> tuple[dict[str, Any], 
         people = tables["participants"]
         named = people.assign(best_by_tau=people["learning"] + " " + people["measure"])
         run, tables = run | {"doubts": []}, tables | {"participants": named}
+    if "parameters" in tables:
+        unknown = pd.Series(pd.NA, tables["parameters"].index, "boolean")
+        tables = tables | {"parameters": tables["parameters"].assign(informed=unknown)}
     if "pooling" in tables:
         tables = tables | {"pooling": tables["pooling"].assign(sampler="NUTS")}
     if "effects" in tables:
@@ -41,14 +44,13 @@ def from_format_1(run: dict[str, Any], tables: Tables) -> tuple[dict[str, Any], 
             notes.append(
                 f"{doubtful:,.0f} cross-validated scores had too high a Pareto k to trust."
             )
-        people, parameters = tables["participants"], tables["parameters"]
+        people = tables["participants"]
         guesses = ~people["beats_guessing"]
         tables = tables | {
             "participants": people.assign(
                 adequate=pd.Series(pd.NA, people.index, "boolean").mask(guesses, False),
                 misfit=guesses.map({True: "no model does clearly better than guessing", False: ""}),
             ),
-            "parameters": parameters.assign(informed=pd.Series(pd.NA, parameters.index, "boolean")),
         }
         models = {}
         for name, facts in run["models"].items():

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 SYMBOLS = {"gamma": "γ", "tau": "τ", "pi": "π", "epsilon": "ε", "epsilon0": "ε₀"}
+UNINFORMED = "† marks an estimate that the data did not inform: it is hardly more than the prior."
 
 
 def plain(sentence: str) -> str:
@@ -37,6 +38,12 @@ def numbers(values: pd.Series, digits: int = 2) -> pd.Series:
 def intervals(rows: pd.DataFrame, mean: str, digits: int = 2) -> pd.Series:
     ends = zip(rows[mean], rows["lower"], rows["upper"], strict=True)
     return pd.Series([interval(m, lower, upper, digits) for m, lower, upper in ends], rows.index)
+
+
+def estimates(rows: pd.DataFrame, digits: int = 2) -> pd.Series:
+    """With a dagger on those that are hardly more than the prior."""
+    daggers = rows["informed"].fillna(True).map({True: "", False: " †"})
+    return intervals(rows, "mean", digits) + daggers
 
 
 def probability(value: float) -> str:

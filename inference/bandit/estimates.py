@@ -8,15 +8,11 @@ import pandas as pd
 from cuebandit.inference.bandit.batches import Batch
 from cuebandit.inference.bandit.density import Points, from_free
 from cuebandit.inference.bandit.posterior import Posterior
-from cuebandit.inference.common import CHAINS
+from cuebandit.inference.common import CHAINS, UNINFORMED, is_informed
 from cuebandit.inference.sampler import diagnose
 from cuebandit.inference.weighted import effective_size, summarise
 from cuebandit.models.bandit.heuristic import Heuristic
 from cuebandit.models.symbolic import arguments, call
-
-# An estimate is hardly more than its prior if its 95% interval holds this much of the prior.
-UNINFORMED = 0.8
-SHARES = np.linspace(0, 1, 201)
 
 type Margins = Mapping[str, np.ndarray]  # each discrete parameter's, (cell, block, level)
 
@@ -74,9 +70,8 @@ def _continuous(batch: Batch, posterior: Posterior) -> Iterator[dict]:
             sampled = summarise(drawn, np.array(1 / posterior.count)) | checks
             found = {key: np.where(chains, x, found.get(key, x)) for key, x in sampled.items()}
         if name in model.continuous:
-            quantiles = model.continuous[name].quantile(SHARES)
-            lower, upper = np.interp([found["lower"], found["upper"]], quantiles, SHARES)
-            informed[name] = upper - lower < UNINFORMED
+            quantile = model.continuous[name].quantile
+            informed[name] = is_informed(quantile, found["lower"], found["upper"])
         else:
             sources = [informed[x] for x in arguments(model.derived[name]) if x in informed]
             informed[name] = np.any(sources, axis=0)

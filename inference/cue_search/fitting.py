@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from cuebandit.datasets.cue_search import CueData
 from cuebandit.datasets.errors import InputError
-from cuebandit.inference.common import CHAINS, Progress, generator, summarise_draws
+from cuebandit.inference.common import CHAINS, Progress, generator, is_informed, summarise_draws
 from cuebandit.inference.cue_search import holdout
 from cuebandit.inference.cue_search.variants import Modes
 from cuebandit.inference.population import HIERARCHICAL, Pooled, PooledSampler
@@ -20,7 +20,14 @@ from cuebandit.inference.population_tables import describe_population
 from cuebandit.inference.sampler import UNRELIABLE
 from cuebandit.inference.tables import cell_coords, stack
 from cuebandit.models.cue_search.learning import BIAS
-from cuebandit.models.cue_search.parametric import FAINT, FITTED, SCALES, family, free_priors
+from cuebandit.models.cue_search.parametric import (
+    ACT_THROUGH,
+    FAINT,
+    FITTED,
+    SCALES,
+    family,
+    free_priors,
+)
 from cuebandit.models.cue_search.parametric_graph import Trials, pooled_model
 from cuebandit.models.pooling import FREE, Population
 from cuebandit.models.priors import Continuous, Held
@@ -146,7 +153,7 @@ def estimates(data: CueData, searcher: Searcher, pooled: Pooled, rng: np.random.
             | {key: own[names.index(name), cell] for key, own in pooled.checks[FREE].items()}
             for name, x in own.items()
         )
-        parts.append(pd.DataFrame(rows).assign(method=method))
+        parts.append(reportable(pd.DataFrame(rows), priors).assign(method=method))
     tables, overall = describe_population(pooled, data.cells.drop(columns="participant"), has)
     tables["parameters"] = stack(data.cells, parts).astype(dict.fromkeys(data.cells, str))
     for table in tables.values():
@@ -162,6 +169,17 @@ def estimates(data: CueData, searcher: Searcher, pooled: Pooled, rng: np.random.
         for name, x in ((FITTED, cells), (f"{FITTED}-population", overall))
     }
     return tables, trees
+
+
+def reportable(rows: pd.DataFrame, priors: Mapping[str, Continuous]) -> pd.DataFrame:
+    """One cell's estimates, marked if they are hardly more than the prior. Where there may be no
+    habit, its decay is left out: it would only echo other people's."""
+    informed = [
+        is_informed(priors[x.parameter].quantile, x.lower, x.upper) for x in rows.itertuples()
+    ]
+    doubted = rows["parameter"][(rows["lower"] <= 0) & (rows["upper"] >= 0)]
+    idle = [name for weight in doubted for name in ACT_THROUGH.get(weight, ())]
+    return rows.assign(informed=informed)[~rows["parameter"].isin(idle)]
 
 
 def _by_cue(draws: xr.Dataset) -> xr.Dataset:

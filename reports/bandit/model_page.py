@@ -72,11 +72,11 @@ def _estimates(result: Result, model: str) -> Iterator[Block]:
     about = "A cell is one person in one condition."
     yield Plot("estimates", "By condition", about, partial(figures.estimates, result, model))
     yield Plot("forest", "Every cell", about, partial(posterior.forest, rows, priors, colour))
-    wide = rows.assign(shown=view.estimates(rows, 3)).pivot_table(
+    wide = rows.assign(shown=text.estimates(rows, 3)).pivot_table(
         "shown", "cell", "parameter", "first", sort=False
     )
     yield Table(
-        "Every cell's estimates", wide.reset_index(names="Cell"), view.UNINFORMED, folded=True
+        "Every cell's estimates", wide.reset_index(names="Cell"), text.UNINFORMED, folded=True
     )
     if smooth:
         yield Plot(

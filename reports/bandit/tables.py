@@ -114,10 +114,10 @@ def estimates(result: Result) -> Table:
             "Model": view.labels(result, rows["model"]),
             "Parameter": rows["parameter"].map(text.plain),
             "condition": view.conditions(result, rows),
-            "estimate": view.estimates(rows),
+            "estimate": text.estimates(rows),
         }
     ).pivot_table("estimate", ["Model", "Parameter"], "condition", "first", sort=False)
-    note = f"Posterior means and 95% intervals. {view.UNINFORMED}"
+    note = f"Posterior means and 95% intervals. {text.UNINFORMED}"
     if (rows["parameter"] == "tau").any():
         note += " A τ of 3 or less means never exploring."
     if "pooling" in result.tables:

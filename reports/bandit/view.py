@@ -11,7 +11,6 @@ from cuebandit.inference.result import Result
 from cuebandit.reports import text
 
 ALL_GAMES = "all games"
-UNINFORMED = "† marks an estimate that the data did not inform: it is hardly more than the prior."
 CAUSES = {
     "exploring_too_long": "exploring too long",
     "exploiting_too_early": "exploiting too early",
@@ -72,13 +71,6 @@ def of_model(table: pd.DataFrame, model: str) -> pd.DataFrame:
 def rows(result: Result, table: str, model: str) -> pd.DataFrame:
     """A model's rows of a table that may be absent."""
     return of_model(result.tables.get(table, pd.DataFrame(columns=["model", "method"])), model)
-
-
-def estimates(rows: pd.DataFrame, digits: int = 2) -> pd.Series:
-    """With a dagger on those that are hardly more than the prior."""
-    return text.intervals(rows, "mean", digits) + rows["informed"].fillna(True).map(
-        {True: "", False: " †"}
-    )
 
 
 def parameters(result: Result, model: str) -> list[str]:

@@ -22,7 +22,8 @@ MEANINGS = (
     "habit decay: how fast those are forgotten. stop: the log odds of stopping after one cue that "
     "did not differ. stop count, stop evidence and stop cost add to that for each further cue, "
     "each unit of evidence and dearer cues. error: the rate of choosing against one's strategy. "
-    "Near zero sensitivity, w and decay have no effect."
+    "Near zero sensitivity, w and decay have no effect. Habit decay is not given where habit may "
+    "be 0."
 )
 SCORING = (
     "Parameters are from first halves; second halves are predicted a trial ahead. Tau is of one "
@@ -36,6 +37,8 @@ def findings(result: Result) -> Iterator[str]:
     if "holdout" in result.tables:
         yield from _held_out_findings(result)
     yield from _rules(result)
+    if _has_estimates(result):
+        yield from _unknowns(result.parameters)
     yield from population.findings(result, LEARNER)
     yield from population.verdict(result, _fits(result))
 
@@ -49,6 +52,16 @@ def _rules(result: Result) -> Iterator[str]:
             f"{text.tally(clear)}."
             if len(clear)
             else "The fitted searcher can't tell standard from biased learning."
+        )
+
+
+def _unknowns(rows: pd.DataFrame) -> Iterator[str]:
+    vague = rows["parameter"][~rows["informed"].fillna(True)]
+    if len(vague):
+        yield (
+            f"Of the searcher's {text.count(len(rows), 'estimate')}, {len(vague):,} can hardly be "
+            f"told from the prior ({text.tally(vague.map(text.parameter))}). parameters.csv marks "
+            "them as not informed."
         )
 
 
@@ -171,11 +184,14 @@ def _has_estimates(result: Result) -> bool:
 def participant(result: Result) -> Iterator[Block]:
     if not _has_estimates(result):
         return
-    rows = result.parameters.assign(shown=text.intervals(result.parameters, "mean"))
+    rows = result.parameters.assign(shown=text.estimates(result.parameters))
     wide = rows.pivot_table("shown", "parameter", "environment", "first", "–", sort=False)
     wide = wide.rename(text.parameter)
     wide.columns = wide.columns if wide.shape[1] > 1 else ["Estimate"]
-    note = f"Posterior means and 95% intervals, partially pooled with other people's. {MEANINGS}"
+    note = (
+        "Posterior means and 95% intervals, partially pooled with other people's. "
+        f"{text.UNINFORMED} {MEANINGS}"
+    )
     yield Table("Parameters", wide.reset_index(names="Parameter"), note)
     if len(scores := _own_scores(result)):
         shown = pd.DataFrame(_scores(scores.sort_values("tau").reset_index()))
