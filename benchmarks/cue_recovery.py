@@ -6,7 +6,7 @@ import pandas as pd
 
 import cuebandit
 from cuebandit.inference.common import quiet
-from cuebandit.inference.cue_search.fitting import pool, prepare, with_learning_rules
+from cuebandit.inference.cue_search.fitting import pool, prepare
 from cuebandit.models.cue_search.parametric import choose_priors, family
 
 
@@ -14,14 +14,14 @@ def cohort(seed: int) -> tuple[dict, pd.DataFrame]:
     """How `--fit`'s fit to all trials went, and its estimates beside the truth."""
     frame = cuebandit.simulate("fitted", seed=seed)
     data, started = cuebandit.cue_data(frame), time.perf_counter()
-    searcher, rules = with_learning_rules(data, prepare(data, choose_priors((), {})))
-    tables, _ = pool(data, searcher, seed, quiet)
+    tables, _ = pool(data, prepare(data, choose_priors((), {})), seed, quiet)
     fit = {"seed": seed, "seconds": time.perf_counter() - started, **tables["pooling"].iloc[0]}
     found = tables["parameters"]
     truth = frame.groupby(["participant", "environment"]).first()
     true = [truth[f"true_{x.parameter}"][x.participant, x.environment] for x in found.itertuples()]
-    biased = rules["probability"][rules["learning"] == "biased"].to_numpy()
-    fit["rule named rightly"] = ((biased > 0.5) == truth["true_bias"]).mean()
+    rules = tables["learning_rules"].set_index(["learning", "participant"])["probability"]
+    is_biased = truth["true_bias"].groupby("participant").first() == 1
+    fit["rule named rightly"] = (rules["biased"].gt(0.5) == is_biased).mean()
     return fit, found.assign(true=true, seed=seed)
 
 
@@ -29,6 +29,7 @@ def summarise(found: pd.DataFrame) -> list[dict]:
     return [
         {
             "parameter": name,
+            "estimates": len(rows),
             "correlation": rows["true"].corr(rows["mean"]),
             "in the worst cohort": min(x["true"].corr(x["mean"]) for _, x in rows.groupby("seed")),
             "RMSE": ((rows["mean"] - rows["true"]) ** 2).mean() ** 0.5,

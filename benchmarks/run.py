@@ -134,8 +134,8 @@ def kernel(folder: Path) -> None:
 
 
 def recovery(folder: Path) -> None:
-    # The method was worked out on cohorts 0 to 7, which would flatter it.
-    fits, found = zip(*map(cue_recovery.cohort, range(8, 16)), strict=True)
+    # The method was worked out on cohorts 0 to 15, which would flatter it.
+    fits, found = zip(*map(cue_recovery.cohort, range(16, 24)), strict=True)
     show("The fitted learner on simulated cohorts in the paper's design", list(fits))
     show("Posterior means and 95% intervals", cue_recovery.summarise(pd.concat(found)))
 

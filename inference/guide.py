@@ -18,7 +18,7 @@ from jax.scipy.linalg import solve_triangular
 from pymc.pytensorf import constant_fold
 from pytensor.graph import graph_replace
 
-from cuebandit.models.pooling import CENTRE, FREE, ROOT, Population, Z
+from cuebandit.models.pooling import CENTRE, FREE, MEMBERSHIP, ROOT, Population, Z
 from cuebandit.models.symbolic import building
 from cuebandit.models.tracing import in_single, traced
 
@@ -52,10 +52,11 @@ class Given(NamedTuple):
 
 class Density:
     """The graph's own log probability, person by person, as JAX functions. `shared` is a vector of
-    every node but z, on PyMC's unbounded scales."""
+    every node but z and `membership`, on PyMC's unbounded scales."""
 
     def __init__(self, graph: Any, population: Population) -> None:
         self.person, self.people = population.person, population.people
+        self.classes = population.classes
         self.loadings = population.loadings(population.frame)
         self.data = {x.name: x for x in graph.data_vars}
         self.names = [node.name for node in graph.free_RVs] + [FREE, ROOT]
@@ -64,7 +65,7 @@ class Density:
 
     def _compile(self, graph: Any, population: Population) -> None:
         graph.check_bounds = False  # transforms keep every parameter in bounds
-        nodes = [node for node in graph.free_RVs if node.name != Z]
+        nodes = [node for node in graph.free_RVs if node.name not in (Z, MEMBERSHIP)]
         values = [graph.rvs_to_values[node] for node in nodes]
         shapes = [tuple(map(int, x)) for x in constant_fold([node.shape for node in nodes])]
         edges = np.cumsum([0, *map(np.prod, shapes)])
@@ -73,8 +74,11 @@ class Density:
         bulks = [population.bulk(node.name) for node in nodes]
         self.start, self.jitter = np.repeat(bulks, np.diff(edges), axis=0).T
         shared, z = pt.tensor(shape=(self.size,)), graph.rvs_to_values[graph[Z]]
+        membership = pt.tensor(shape=(self.people,), dtype="int64")
         data = [x.type() for x in self.data.values()]
         given = dict(zip(self.data.values(), data, strict=True))
+        if self.classes > 1:
+            given[graph.rvs_to_values[graph[MEMBERSHIP]]] = membership
         for shape, value, start, stop in zip(shapes, values, edges, edges[1:], strict=False):
             given[value] = value.type.filter_variable(shared[start:stop].reshape(shape))
 
@@ -88,14 +92,15 @@ class Density:
         (observed,), free = graph.observed_RVs, pt.tensor(shape=self.no_nudge.shape)
         given_free = graph_replace(observed, {graph[FREE]: free})
         by_cell = pm.logp(given_free, graph.rvs_to_values[observed], warn_rvs=False).ravel()
+        inputs = [shared, free, membership, *data]
         self._likelihood = {
-            single: compiled([shared, free, *data], graph.replace_rvs_by_values([by_cell]), single)
+            single: compiled(inputs, graph.replace_rvs_by_values([by_cell]), single)
             for single in (False, True)
         }
         seen = graph.replace_rvs_by_values([graph[name] for name in (CENTRE, ROOT, *self.names)])
         self._population, self._nodes = (
             compiled([shared], seen[:2]),
-            compiled([shared, z], seen[2:]),
+            compiled([shared, z, membership], seen[2:]),
         )
 
     def arrays(self, changed: Mapping[str, np.ndarray]) -> Data:
@@ -104,21 +109,29 @@ class Density:
         return jax.device_put({False: own, True: list(map(in_single, own))})
 
     def logp(
-        self, shared: Array, z: Array, data: Data, nudge: Array = 0, single: bool = False
+        self,
+        shared: Array,
+        z: Array,
+        membership: Array,
+        data: Data,
+        nudge: Array = 0,
+        single: bool = False,
     ) -> tuple[Array, Array]:
-        """The population's log prior, and each person's log probability. The guide is fitted to the
-        slope for the free values, which a `nudge` of 0 lays open. With `single`, the
-        likelihood is in single precision."""
+        """The population's log prior, and each person's log probability in their class. The guide
+        is fitted to the slope for the free values, which a `nudge` of 0 lays open. With `single`,
+        the likelihood is in single precision."""
         prior, of_z, free = self._prior(shared, z)
-        (by_cell,) = self._likelihood[single](shared, free + nudge, *data[single])
+        (by_cell,) = self._likelihood[single](shared, free + nudge, membership, *data[single])
         return prior, of_z + self.by_person(by_cell.astype(float))
 
     def free(self, shared: Array, z: Array) -> Array:
         return self._prior(shared, z)[2]
 
-    def nodes(self, shared: np.ndarray, z: np.ndarray) -> dict[str, np.ndarray]:
+    def nodes(
+        self, shared: np.ndarray, z: np.ndarray, membership: np.ndarray
+    ) -> dict[str, np.ndarray]:
         """At draws (chain, draw, ...)."""
-        found = jax.jit(jax.vmap(jax.vmap(self._nodes)))(shared, z.astype(float))
+        found = jax.jit(jax.vmap(jax.vmap(self._nodes)))(shared, z.astype(float), membership)
         return dict(zip(self.names, map(np.asarray, found), strict=True))
 
     def by_person(self, values: Array) -> Array:
@@ -138,7 +151,7 @@ class Density:
         centre, root = self._population(shared)
         pull = guide.slope - (guide.precision * centre).sum(axis=1)
         pull = self.by_person(pull[:, None] * self.loadings.T).reshape(self.shape)
-        factor = jnp.linalg.cholesky(root.T @ precision @ root + jnp.eye(len(root)))
+        factor = jnp.linalg.cholesky((precision @ root).mT @ root + jnp.eye(len(root)))
         return Given(
             factor, solve_triangular(factor, (pull.T @ root)[..., None], 0, True)[..., 0].T
         )

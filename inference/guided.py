@@ -2,6 +2,9 @@
 
 People are independent given the population. So between HMC moves everyone is also offered fresh
 offsets from a heavy-tailed distribution, all in one pass, and each picks on their own.
+
+Where people fall into classes, each class has its own guide, and every offset is offered in every
+class. So a person who changes class lands where that class's parameters fit them.
 """
 
 from collections.abc import Callable, Mapping
@@ -18,19 +21,21 @@ from blackjax.adaptation.step_size import dual_averaging_adaptation
 from cuebandit.datasets.errors import InputError
 from cuebandit.inference import trajectory
 from cuebandit.inference.common import CHAINS
-from cuebandit.inference.guide import Array, Data, Density, Guide
+from cuebandit.inference.guide import Array, Data, Density, Given, Guide
 from cuebandit.inference.parallel import in_threads
-from cuebandit.inference.sampler import BY_PERSON, STATS, Effort, Trace
-from cuebandit.inference.tuning import fitted_guide, fitted_scale, slowness
+from cuebandit.inference.sampler import BY_CLASS, BY_PERSON, STATS, Effort, Trace
+from cuebandit.inference.tuning import fitted_guides, fitted_scale, slowness
 from cuebandit.models.tracing import jit
 
 ROUND, REPORT = 10, 100  # iterations in one compiled call, and between reports of progress
 WINDOWS = (0.05, 0.1, 0.15, 0.25, 0.45, 0.85)  # shares of the tuning after which it is refitted
+HELD = 5  # windows for which people are held in their first classes, so that each gets a guide
 DURATION, MAX_STEPS = 2.0, 128  # of a trajectory: the least on average, and the most
 OFFERS, DEGREES_OF_FREEDOM = 3, 4
 CLOSE = 1e-5  # single precision's error, as a share of the log probability
 # This gives steadier step sizes than the usual gamma, which suits windows so short.
 start_step, tune_step, _ = dual_averaging_adaptation(0, gamma=0.2)
+PLACE, WEIGHED = ("shared", "z", "membership"), (BY_PERSON, BY_CLASS)
 
 type Seen = dict[str, np.ndarray]  # (chain, iteration, ...)
 
@@ -38,15 +43,17 @@ type Seen = dict[str, np.ndarray]  # (chain, iteration, ...)
 class Chain(NamedTuple):
     shared: Array
     z: Array
+    membership: Array
     step: Any  # BlackJAX's state for tuning the step size
     key: Array
 
 
 class Tuning(NamedTuple):
-    guide: Guide
+    guides: Guide  # with a first axis for the class
     scale: Array  # a root of the covariance of `shared`
     target_accept: float
     max_steps: int
+    held: bool = False
     duration: float = DURATION
     step_size: float = 0.0  # while this is 0, each chain tunes its own
 
@@ -91,16 +98,18 @@ class Guided:
     def tuned(self, effort: Effort, seed: int, data: Data) -> tuple[list[Chain], Tuning]:
         density, rng = self.density, np.random.default_rng(seed)
         count, cells = density.no_nudge.shape
-        flat = Guide(np.zeros((count, count, cells)), np.zeros((count, cells)))
-        tuning, step = Tuning(flat, 0.1 * np.eye(density.size), effort.target_accept, 4), 0.1
+        slope = np.zeros((density.classes, count, cells))
+        flat, step = Guide(slope[:, None].repeat(count, axis=1), slope), 0.1
+        tuning = Tuning(flat, 0.1 * np.eye(density.size), effort.target_accept, 4, held=True)
         chains = [
             Chain(
                 density.start + density.jitter * rng.uniform(-1, 1, density.size),
                 rng.normal(0, 0.5, density.shape),
+                (np.arange(density.people) + chain) % density.classes,
                 None,
                 rng.integers(2**32, size=2, dtype=np.uint32),
             )
-            for _ in range(CHAINS)
+            for chain in range(CHAINS)
         ]
         ends = np.round(np.r_[0, WINDOWS, 1] * effort.tune / ROUND).astype(int) * ROUND
         for window, length in enumerate(np.diff(ends).clip(ROUND)):
@@ -120,11 +129,15 @@ class Guided:
             step = float(np.exp(np.mean([chain.step.log_step_size_avg for chain in chains])))
             if window < len(WINDOWS):
                 settled = {name: x[:, length // 5 :] for name, x in seen.items()}
+                free, slopes, membership = (
+                    np.vstack(list(settled[x])) for x in ("free", "by_free", "membership")
+                )
                 tuning = Tuning(
-                    fitted_guide(*(np.vstack(list(settled[x])) for x in ("free", "by_free"))),
+                    fitted_guides(free, slopes, membership[:, density.person], tuning.guides),
                     fitted_scale(settled["shared"], settled["by_shared"]),
                     effort.target_accept,
                     min(2 * tuning.max_steps, MAX_STEPS),  # long ones are wasted until it fits
+                    held=window + 1 < HELD,
                 )
         # Chains may hold a spread under opposite signs, which is no distance to cross.
         shared = settled["shared"] - settled["shared"].mean(axis=1, keepdims=True)
@@ -152,12 +165,12 @@ class Runs:
         while (done := len(self.parts) * REPORT) < total:
             self.progress((effort.tune + done) / (effort.tune + total))
             self.chains, seen = self.sampler.moved(self.chains, tuning, self.data, REPORT)
-            self.parts.append({n: seen[n] for n in ("shared", "z", "retried", BY_PERSON, *STATS)})
+            self.parts.append({name: seen[name] for name in (*PLACE, *WEIGHED, "retried", *STATS)})
             if seen["diverging"].any() and effort.target_accept < self.last_target:
                 return Trace({}, int(seen["diverging"].sum()), effort)
         seen = {name: np.concatenate([x[name] for x in self.parts], 1) for name in self.parts[0]}
         kept = {name: x[:, effort.kept] for name, x in seen.items()}
-        draws = self.sampler.density.nodes(kept["shared"], kept["z"]) | {BY_PERSON: kept[BY_PERSON]}
+        draws = self.sampler.density.nodes(*map(kept.get, PLACE)) | {x: kept[x] for x in WEIGHED}
         divergences, retries = (int(seen[name].sum()) for name in ("diverging", "retried"))
         return Trace(draws, divergences, effort, {n: kept[n] for n in STATS}, retries)
 
@@ -176,22 +189,37 @@ class Runs:
 def _round(
     density: Density, single: bool, chain: Chain, tuning: Tuning, data: Data
 ) -> tuple[Chain, Any]:
-    precision, unscale = density.spread_out(tuning.guide), jnp.linalg.inv(tuning.scale)
+    precisions, unscale = jax.vmap(density.spread_out)(tuning.guides), jnp.linalg.inv(tuning.scale)
+    classes = jnp.arange(density.classes)[:, None].repeat(density.people, axis=1)
 
-    def joint(position: tuple[Array, Array], nudge: Array = 0, single: bool = False) -> Array:
-        shared = tuning.scale @ position[0]
-        given = density.given(shared, tuning.guide, precision)
-        prior, people = density.logp(shared, given.z(position[1]), data, nudge, single)
-        return prior + (people + given.log_jacobian).sum()
+    def in_each_class(shared: Array) -> Given:
+        return jax.vmap(partial(density.given, shared))(tuning.guides, precisions)
 
-    def iteration(carried: tuple[Chain, Any], _: None) -> tuple[tuple[Chain, Any], dict]:
-        chain, given = carried
+    def iteration(carried: tuple[Chain, Given], _: None) -> tuple[tuple[Chain, Given], dict]:
+        chain, givens = carried
         key, for_people, for_length, for_move = jax.random.split(chain.key, 4)
 
-        def by_person(offset: Array) -> Array:
-            return density.logp(chain.shared, given.z(offset), data)[1] + given.log_jacobian
+        def by_class(offset: Array) -> Array:
+            def logp(own: tuple[Given, Array]) -> Array:
+                given, membership = own
+                _, people = density.logp(chain.shared, given.z(offset), membership, data)
+                return people + given.log_jacobian
 
-        offset, evidence = _offered_afresh(for_people, given.offset(chain.z), by_person)
+            barred = (tuning.held > 0) & (classes != chain.membership)
+            return jnp.where(barred, -jnp.inf, jax.lax.map(logp, (givens, classes)))
+
+        offset = _own(chain.membership, jax.vmap(lambda given: given.offset(chain.z))(givens))
+        offset, membership, evidence = _offered_afresh(for_people, offset, by_class)
+        guide = Guide(*(_own(membership[density.person], x) for x in tuning.guides))
+        precision = _own(membership[:, None, None], precisions)
+
+        def joint(position: tuple[Array, Array], nudge: Array = 0, single: bool = False) -> Array:
+            shared = tuning.scale @ position[0]
+            given = density.given(shared, guide, precision)
+            z = given.z(position[1])
+            prior, people = density.logp(shared, z, membership, data, nudge, single)
+            return prior + (people + given.log_jacobian).sum()
+
         size = jnp.where(tuning.step_size, tuning.step_size, jnp.exp(chain.step.log_step_size))
         duration, shorter = jax.random.uniform(for_length, (2,), minval=0.5, maxval=1.5)
         size *= jnp.minimum(shorter, 1)  # some small steps free a chain from a tight corner
@@ -206,35 +234,42 @@ def _round(
             retry=tuning.step_size > 0,
         )
         shared = tuning.scale @ moved.position[0]
-        given = density.given(shared, tuning.guide, precision)
-        z = given.z(moved.position[1])
+        givens = in_each_class(shared)
+        z = _own(membership, jax.vmap(lambda given: given.z(moved.position[1]))(givens))
         seen = {
             "shared": shared,
             "z": z.astype("float32"),
+            "membership": membership,
             "by_shared": moved.slopes[0][0] @ unscale,
             "free": density.free(shared, z),
             "by_free": moved.slopes[1],
             "error": jnp.where(jnp.isfinite(moved.slopes[1]).all(), moved.steering_error, jnp.inf),
-            BY_PERSON: evidence.astype("float32"),
+            BY_PERSON: jax.nn.logsumexp(evidence, 0, 1 / density.classes).astype("float32"),
+            BY_CLASS: (evidence - evidence.mean(axis=0)).astype("float32"),
             "retried": moved.retried,
             "diverging": moved.diverging,
             "energy": moved.energy,
             "lp": moved.logp,
         }
         step = tune_step(chain.step, moved.first_chance - tuning.target_accept)
-        return (Chain(shared, z, step, key), given), seen
+        return (Chain(shared, z, membership, step, key), givens), seen
 
-    first = (chain, density.given(chain.shared, tuning.guide, precision))
-    (chain, _), seen = jax.lax.scan(iteration, first, length=ROUND)
+    (chain, _), seen = jax.lax.scan(iteration, (chain, in_each_class(chain.shared)), length=ROUND)
     return chain, seen
+
+
+def _own(membership: Array, by_class: Array) -> Array:
+    """From the first axis, each element's own class."""
+    return jax.lax.select_n(jnp.broadcast_to(membership, by_class.shape[1:]), *by_class)
 
 
 def _offered_afresh(
     key: Array, offset: Array, logp: Callable[[Array], Array]
-) -> tuple[Array, Array]:
-    """Each person's pick, by importance weight, among their offset and some from a Student t. That
-    leaves the posterior unchanged (Andrieu et al. 2010). The mean weight estimates the probability
-    of the person's data given the population, and its reciprocal is unbiased."""
+) -> tuple[Array, Array, Array]:
+    """Each person's pick of a class and, by importance weight, among their offset and some from a
+    Student t. That leaves the posterior unchanged (Andrieu et al. 2010). The mean weight estimates
+    the probability of the person's data given the population, and its reciprocal is unbiased. Its
+    log is returned by class."""
     for_offers, for_picks = jax.random.split(key)
     size, people = offset.shape
     noise = jax.random.normal(for_offers, (OFFERS, size + DEGREES_OF_FREEDOM, people))
@@ -242,8 +277,9 @@ def _offered_afresh(
     candidates, power = jnp.concatenate([offset[None], offers]), (size + DEGREES_OF_FREEDOM) / 2
     peak = lgamma(power) - lgamma(power - size / 2) - size / 2 * np.log(np.pi * DEGREES_OF_FREEDOM)
     student = peak - power * jnp.log1p(jnp.square(candidates).sum(axis=1) / DEGREES_OF_FREEDOM)
-    weights = jax.lax.map(logp, candidates) - student
+    weights = jax.lax.map(logp, candidates) - student[:, None]
     weights = jnp.where(jnp.isnan(weights), -jnp.inf, weights)
-    picked = jax.random.categorical(for_picks, weights, axis=0)
+    pick = jax.random.categorical(for_picks, weights.reshape(-1, people), axis=0)
+    picked, membership = jnp.divmod(pick, weights.shape[1])
     mean = jax.nn.logsumexp(weights, axis=0) - np.log(len(candidates))
-    return jnp.take_along_axis(candidates, picked[None, None], 0)[0], mean
+    return jnp.take_along_axis(candidates, picked[None, None], 0)[0], membership, mean

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from cuebandit.datasets.formulas import GAME
 from cuebandit.datasets.regression import place
 from cuebandit.inference.common import new_seed
 from cuebandit.inference.parallel import in_threads
 from cuebandit.inference.sampler import (
+    BY_CLASS,
     BY_PERSON,
     NUTS,
     Effort,
@@ -23,7 +25,7 @@ from cuebandit.inference.sampler import (
     diagnose,
     persevere,
 )
-from cuebandit.models.pooling import FREE, ROOT, Population, Z, shifted, upward_odds
+from cuebandit.models.pooling import FREE, MEMBERSHIP, ROOT, Population, Z, shifted, upward_odds
 from cuebandit.models.symbolic import building
 
 HIERARCHICAL, GUIDED, HANDED_OVER = "hierarchical", "guided HMC", "NUTS (guided HMC failed)"
@@ -60,12 +62,15 @@ class Pooled:
     @property
     def nodes(self) -> dict[str, np.ndarray]:
         """Those of the PyMC model."""
-        return {name: x for name, x in self.draws.items() if name not in (FREE, ROOT, BY_PERSON)}
+        others = (FREE, ROOT, BY_PERSON, BY_CLASS)
+        return {name: x for name, x in self.draws.items() if name not in others}
 
     @cached_property
     def checks(self) -> dict[str, dict[str, np.ndarray]]:
         """R-hat and ESS of every cell's parameters, and of the population's."""
-        found = {n: x for n, x in self.trace.draws.items() if n not in (Z, ROOT, BY_PERSON)}
+        # A rare class has too few visits for an R-hat, so its odds are checked in their place.
+        unchecked = (Z, ROOT, BY_PERSON, MEMBERSHIP)
+        found = {name: x for name, x in self.trace.draws.items() if name not in unchecked}
         if GAME in self.population.frame:  # each cell's first game stands for the rest
             found[FREE] = found[FREE][..., self.population.frame[GAME] == 1]
         for name in self.population.ordinal:  # the odds matter only as shares
@@ -97,6 +102,11 @@ class Pooled:
     @property
     def converged(self) -> bool:
         return bool(self.convergence["converged"])
+
+    @property
+    def class_probabilities(self) -> np.ndarray:
+        """(class, person)"""
+        return softmax(self.draws[BY_CLASS].astype(float), axis=0).mean(axis=-1)
 
     def of_cells(self, cells: np.ndarray) -> dict[str, np.ndarray]:
         priors = enumerate(self.population.priors.items())
@@ -188,11 +198,13 @@ class PooledSampler:
         method: str = "",
         progress: Callable[[float], None] = lambda done: None,
     ) -> Pooled:
-        """By the fast sampler, unless `method` asks for NUTS or the fast one fails its checks."""
+        """By the fast sampler, unless `method` asks for NUTS or the fast one fails its checks.
+        NUTS can't move people between classes."""
         seed, data = new_seed(rng), data or {}
         if method != NUTS:
             run = self._guided.runs(seed, data, progress, GUIDED_PLAN.caution[-1][1])
-            if (fast := self._checked(run, GUIDED, GUIDED_PLAN)).converged:
+            fast = self._checked(run, GUIDED, GUIDED_PLAN)
+            if fast.converged or self.population.classes > 1:
                 return fast
         run, sampler = (
             partial(self._nuts.sample, seed=seed, data=data),

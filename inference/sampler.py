@@ -14,6 +14,7 @@ from cuebandit.inference.common import CHAINS, DRAWS
 MAX_R_HAT, MIN_ESS = 1.01, 400
 NUTS, UNRELIABLE = "nuts", "unreliable"
 BY_PERSON = "by person"  # among a pooled trace's draws: log p(the person's data | population)
+BY_CLASS = "by class"  # and the log odds (class, person) of each class, against the average one
 STATS = {"diverging": "diverging", "energy": "energy", "lp": "logp"}  # ArviZ's names, and nutpie's
 
 

@@ -6,20 +6,37 @@ from cuebandit.inference.guide import Guide
 
 BRISK, MAX_SLOWNESS = 0.5, 3  # 1 less the correlation of successive draws; the most to allow for
 CLEAR, FLATTEST = 3, 0.05  # standard errors; the least eigenvalue of a matrix of correlations
+BORROWED, FEW_VISITS = 0.2, 12
 
 
-def fitted_guide(free: np.ndarray, gradient: np.ndarray) -> Guide:
-    """By regressing the log likelihood's gradient on draws (draw, parameter, cell)."""
-    x, y = ((own - own.mean(axis=0)).T for own in (free, np.nan_to_num(gradient)))
+def fitted_guides(
+    free: np.ndarray, gradient: np.ndarray, membership: np.ndarray, earlier: Guide
+) -> Guide:
+    """Each class's, by regressing the log likelihood's gradient on draws (draw, parameter, cell).
+    A cell that was seldom in a class keeps its `earlier` guide there."""
+    within = (membership == np.arange(len(earlier.slope))[:, None, None])[:, :, None]
+    visits, gradient = within.sum(axis=1, keepdims=True), np.nan_to_num(gradient)
+    at, slope = ((within * x).sum(axis=1, keepdims=True) / visits.clip(1) for x in (free, gradient))
+    x, y = ((own - (within * mean).sum(axis=0)) for own, mean in ((free, at), (gradient, slope)))
+    # Draws in the other classes count a little, since early on there are few.
+    weights = np.where(within, 1, BORROWED)
+    precision = np.array([_precision((w * x).T, (w * y).T) for w in weights])
+    slope = (precision * at).sum(axis=2) + slope[:, 0]
+    return Guide(
+        np.where(visits < FEW_VISITS, earlier.precision, precision),
+        np.where(visits[:, 0] < FEW_VISITS, earlier.slope, slope),
+    )
+
+
+def _precision(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """From centred draws and gradients (cell, parameter, draw)."""
     unit = np.linalg.norm(x, axis=-1, keepdims=True) + 1e-9
     x, y = x / unit, y * unit
     ridged = x @ x.swapaxes(1, 2) + 1e-3 * np.eye(x.shape[1])
     curve = -np.linalg.solve(ridged, x @ y.swapaxes(1, 2))
     sizes, axes = np.linalg.eigh((curve + curve.swapaxes(1, 2)) / 2)
     bowl = (axes * sizes.clip(0)[:, None]) @ axes.swapaxes(1, 2)
-    precision = (bowl / (unit * unit.swapaxes(1, 2))).T
-    slope = (precision * free.mean(axis=0)).sum(axis=1) + np.nan_to_num(gradient).mean(axis=0)
-    return Guide(precision, slope)
+    return (bowl / (unit * unit.swapaxes(1, 2))).T
 
 
 def fitted_scale(draws: np.ndarray, gradients: np.ndarray) -> np.ndarray:

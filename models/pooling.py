@@ -26,6 +26,7 @@ LEVEL_SCALE = 2.5  # wider, since a population may crowd onto a few levels
 MAX_SHIFTS = 120  # parameters × occasions; each person costs the cube of this
 # The nodes that samplers read: `free` (parameter, cell) is `centre`, plus the shifts `root` @ `z`.
 FREE, CENTRE, ROOT, Z = "free", "centre", "root", "z"
+MEMBERSHIP = "membership"  # each person's class, if there are several
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Population:
     # Parameters that a person's data say little about. The prior is the same in any order, but
     # samplers mix far better if the others' shifts are not built from theirs.
     faint: Sequence[str] = ()
+    classes: int = 1  # each person is in one, equally likely, which the likelihood may depend on
 
     def __post_init__(self) -> None:
         if len(self.names) * len(self.occasions) > MAX_SHIFTS:
@@ -141,6 +143,11 @@ class Population:
             else shifted(shares[name], pt.exp(lean[name] - free[i]))
             for i, name in enumerate(self.names)
         }
+
+    def membership(self) -> Tensor:
+        """In a PyMC model: the class of each cell's person."""
+        chances = np.full(self.classes, 1 / self.classes)
+        return pm.Categorical(MEMBERSHIP, chances, shape=(self.people,))[self.person]
 
     def _centre(self, name: str) -> Tensor:
         terms, frame = self.terms(name), self.frame

@@ -1,10 +1,11 @@
-"""The bandit models again, a trial at a time, in plain Python. Nothing here uses the package."""
+"""The bandit models a trial at a time, and pooling on a grid. Nothing here uses the package."""
 
 from fractions import Fraction
 from functools import cache
 
 import numpy as np
 from scipy import stats
+from scipy.special import softmax
 
 HORIZON, SHAPE = 5, (2, 4)  # for the rules that know the task
 
@@ -249,3 +250,15 @@ def chosen_probabilities(rule, frame, arms, **parameters):
     return np.array(
         [rule(past, trial, arms, **parameters)[arm] for past, trial, arm in each_trial(frame)]
     )
+
+
+def pooled_by_grid(free, likelihood, value, scale=1):
+    """Each person's posterior mean of a `value`, and probabilities (class, person). `likelihood` is
+    (class, person, point), at the logits `free` of a pooled parameter whose prior is uniform."""
+    typical, spreads = free[abs(free) < 8], scale * (np.arange(100) + 0.5) * 0.04
+    shifts = (softmax(-(((free - typical[:, None]) / sd) ** 2) / 2, axis=1).T for sd in spreads)
+    own, sums = np.moveaxis([(likelihood @ x, likelihood * value @ x) for x in shifts], 0, -2)
+    total = own.sum(axis=0) + 1e-300
+    prior = stats.logistic.logpdf(typical) + stats.halfnorm.logpdf(spreads[:, None], scale=scale)
+    weights = softmax(np.log(total).sum(axis=0) + prior) / total
+    return (weights * sums).sum(axis=(0, 2, 3)), (weights * own).sum(axis=(2, 3))

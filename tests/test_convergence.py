@@ -26,7 +26,7 @@ def test_chains_that_truly_disagree_never_pass_and_keep_their_real_r_hat(seed):
         modes = rng.permutation([0, 0, 0, 0.6])[:, None]
         return Trace({"free": modes + rng.normal(size=(4, effort.draws))}, 0, effort)
 
-    sampler = PooledSampler(None, SimpleNamespace(ordinal={}, frame={}))
+    sampler = PooledSampler(None, SimpleNamespace(ordinal={}, frame={}, classes=1))
     sampler._nuts = SimpleNamespace(sample=sample)
     sampler._guided = SimpleNamespace(runs=lambda seed, data, *_: lambda x: sample(x, seed, data))
     fit = sampler.fit(np.random.default_rng(seed))

@@ -40,6 +40,14 @@ def test_format_1_gives_its_pages_and_can_be_saved_again(folder, tmp_path):
     pd.testing.assert_frame_equal(again.participants, result.participants)
 
 
+def test_a_format_1_searcher_claims_no_check_of_its_estimates():
+    source = {"name": "searches", "citation": "", "notes": []}
+    people = pd.DataFrame({"learning": ["biased"], "measure": ["additive"]})
+    saved = {"participants": people, "parameters": pd.DataFrame({"parameter": ["habit_decay"]})}
+    _, tables = from_format_1({"command": "cue-search", "input": source}, saved)
+    assert tables["parameters"]["informed"].isna().all()
+
+
 def test_a_format_1_result_on_the_misread_set_says_so():
     source = {"name": "walsh2016", "citation": "Walsh & Gluck (2016)", "notes": []}
     run, _ = from_format_1({"command": "cue-search", "input": source}, {})

@@ -52,10 +52,9 @@ def analyse(
         searcher = None  # it would give neither estimates nor held-out scores
     said, seed = LocalProgress(progress), settings.seed
     jobs = {"scores": partial(_scores, data, measures, searcher, settings, said)}
-    if searcher:
-        fit = partial(fitting.fit_all_trials, data, searcher, settings.hierarchical, seed, said)
-        jobs = {"fit": fit} | jobs
-    found = dict(shared_out(jobs.__getitem__, list(jobs), __name__, 0 if searcher else None))
+    if searcher and settings.hierarchical:
+        jobs = {"fit": partial(fitting.pool, data, searcher, seed, said)} | jobs
+    found = dict(shared_out(jobs.__getitem__, list(jobs), __name__, 0 if "fit" in jobs else None))
     (tables, trees), (fitted, draws) = found["scores"], found.get("fit", ({}, {}))
     by = data.cells.drop(columns="participant").drop_duplicates()
     saved = {name: _with_conditions(x, by) for name, x in (tables | fitted).items() if len(x)}

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import softmax
 
 from cuebandit.datasets.cue_search import CueData
 from cuebandit.datasets.errors import InputError
@@ -40,9 +39,6 @@ class Searcher(NamedTuple):
     trials: Trials
     population: Population
     held: dict[str, float]
-    # Each cell's chance of the rule that it is not fitted with, and how far its mode would move.
-    doubt: np.ndarray | float = 0.0
-    shift: np.ndarray | float = 0.0  # (parameter, cell), on the free scale
 
 
 def held(priors: Priors) -> dict[str, float]:
@@ -56,12 +52,13 @@ def prepare(data: CueData, priors: Priors) -> Searcher:
         raise InputError(
             f"--fit needs {holdout.MIN_SEARCHES} or more searches by someone. Drop it."
         )
-    free = free_priors(priors, trials.used, trials.cues)
+    free = free_priors(priors, trials.used - {"bias"}, trials.cues)
     data.regression.require_targets({FITTED: list(free)})
     places = data.cells["environment"]
     once = [name for name, cells in trials.cells_with.items() if places[cells].nunique() == 1]
     faint = [name for name in FAINT if name in free]
-    population = Population(FITTED, data.regression, free, {}, SCALES, once, faint)
+    rules = len(BIAS) if "bias" in trials.used - set(held(priors)) else 1
+    population = Population(FITTED, data.regression, free, {}, SCALES, once, faint, rules)
     return Searcher(trials, population, held(priors))
 
 
@@ -85,44 +82,15 @@ def predict_second_halves(
     return holdout.tables(data, pd.concat(scores))
 
 
-def fit_all_trials(
-    data: CueData, searcher: Searcher, hierarchical: bool, seed: int, progress: Progress
-) -> Found:
-    searcher, rules = with_learning_rules(data, searcher)
-    tables, trees = pool(data, searcher, seed, progress) if hierarchical else ({}, {})
-    return {"learning_rules": rules} | tables, trees
-
-
-def with_learning_rules(data: CueData, searcher: Searcher) -> tuple[Searcher, pd.DataFrame]:
-    """Each cell gets the rule with the higher evidence, and the table gives both."""
-    trials, population, held = searcher.trials, searcher.population, searcher.held
-    if "bias" in held or "w" not in trials.used:
-        return searcher._replace(trials=replace(trials, bias=held.get("bias", 0))), pd.DataFrame()
-    modes = Modes(trials, population.priors, held)
-    logs, (standard, biased) = zip(*map(modes.laplace, BIAS.values()), strict=True)
-    evidence = np.transpose(logs)
-    table = data.cells.loc[data.cells.index.repeat(len(BIAS))].assign(
-        learning=list(BIAS) * len(evidence),
-        log_evidence=evidence.ravel(),
-        probability=softmax(evidence, axis=1).ravel(),
-    )
-    bias = np.array(list(BIAS.values()))[evidence.argmax(axis=1)]
-    searcher = searcher._replace(
-        trials=replace(trials, bias=bias),
-        doubt=softmax(evidence, axis=1).min(axis=1),
-        shift=np.where(bias, standard - biased, biased - standard),
-    )
-    return searcher, table.reset_index(drop=True)
-
-
 def pool(data: CueData, searcher: Searcher, seed: int, progress: Progress) -> Found:
     trials, population, stage = searcher.trials, searcher.population, "pooling the searcher"
     progress(stage, 0)
     sampler = PooledSampler(pooled_model(trials, population, searcher.held), population)
     pooled = sampler.fit(generator(seed, FITTED), progress=partial(progress, stage))
     progress(stage, 1)
-    tables, trees = estimates(data, searcher, pooled, generator(seed, "rules"))
-    return tables | {"pooling": pd.DataFrame([{"model": FITTED, **pooled.convergence}])}, trees
+    tables, trees = estimates(data, searcher, pooled)
+    pooling = pd.DataFrame([{"model": FITTED, **pooled.convergence}])
+    return tables | {"learning_rules": learning_rules(data, pooled), "pooling": pooling}, trees
 
 
 def _first_half(sequence: xr.Dataset) -> xr.Dataset:
@@ -131,17 +99,19 @@ def _first_half(sequence: xr.Dataset) -> xr.Dataset:
     return part.assign(scored=part["scored"] & (part["trial"] < part["trial"][-1]))
 
 
-def under_either_rule(searcher: Searcher, free: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Draws (parameter, cell, draw) under the likelier rule, with the other rule's share of them
-    moved to stand for it. Sampling the rule too would take three times as long."""
-    other = rng.random(free.shape[1:]) < np.reshape(searcher.doubt, (-1, 1))
-    return free + other * np.expand_dims(searcher.shift, -1)
+def learning_rules(data: CueData, pooled: Pooled) -> pd.DataFrame:
+    """Each person's probability of each, unless the rule was held or the fit failed."""
+    if pooled.population.classes == 1 or not pooled.converged:
+        return pd.DataFrame()
+    rows = [data.cells["participant"].unique(), list(BIAS)]
+    table = pd.MultiIndex.from_product(rows, names=["participant", "learning"]).to_frame(False)
+    return table.assign(probability=pooled.class_probabilities.T.ravel())
 
 
-def estimates(data: CueData, searcher: Searcher, pooled: Pooled, rng: np.random.Generator) -> Found:
+def estimates(data: CueData, searcher: Searcher, pooled: Pooled) -> Found:
     """A cue's prior is left out wherever that cue is not."""
     priors, has = pooled.population.priors, searcher.trials.cells_with
-    names, free = list(priors), under_either_rule(searcher, pooled.draws[FREE], rng)
+    names, free = list(priors), pooled.draws[FREE]
     method = HIERARCHICAL if pooled.converged else UNRELIABLE
     draws, parts = np.full(free.shape, np.nan, np.float32), []
     for cell in range(len(data.cells)):

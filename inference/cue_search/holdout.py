@@ -66,7 +66,8 @@ class Predictor:
 
     def _graph(self, given: Values) -> Values:
         own = {name: p.bounded(given[FREE][i]) for i, (name, p) in enumerate(self.priors.items())}
-        values = self.trials.completed(graph.switched(own, given["on"]), self.held)
+        fitted = graph.switched(own, given["on"]) | {"bias": given["bias"]}
+        values = self.trials.completed(fitted, self.held)
         utility, nothing = graph.utility(given, values), 0 * given[FREE][0]
         return {
             "utility": utility,

@@ -1,5 +1,4 @@
-"""The searcher at every cell's own posterior mode: under each learning rule, and with each
-mechanism switched off in turn.
+"""The searcher at every cell's own posterior mode, with each mechanism switched off in turn.
 
 Without the mechanism that they rely on, people's posteriors have far-apart peaks, between which
 no sampler moves. The highest peak is enough to say what the mechanism adds to a prediction.
@@ -23,7 +22,6 @@ from cuebandit.models.tracing import jit, traced
 
 # Where the search for a mode starts, as quantiles of the priors: with habit, and with learning.
 STARTS: tuple[dict[str, float], ...] = ({}, {"sensitivity": 0.8, "habit": 0.1, "decay": 0.03})
-NUDGE = 1e-4
 
 
 class Modes:
@@ -54,7 +52,7 @@ class Modes:
         ]
 
     def _data(self, on: np.ndarray, bias: float) -> list:
-        return list((self.arrays | {"on": on, "bias data": np.full(self.shape[1], bias)}).values())
+        return list((self.arrays | {"on": on, "bias": np.float64(bias)}).values())
 
     def _peaks(self, data: list) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's highest, and its log probability."""
@@ -83,14 +81,3 @@ class Modes:
             best = np.argmax(heights, axis=0)
             name = f"without {' or '.join(off)}" if off else FITTED
             yield name, on, np.choose(best, peaks), ends[best]
-
-    def laplace(self, bias: float) -> tuple[np.ndarray, np.ndarray]:
-        """Each cell's log evidence by Laplace's approximation, and its mode."""
-        data = self._data(np.ones(len(self.names)), bias)
-        peak, height = self._peaks(data)
-        nudges = NUDGE * np.eye(len(peak))[..., None]
-        curve = [self.slope(peak + x, data)[1] - self.slope(peak - x, data)[1] for x in nudges]
-        sizes = np.linalg.eigvalsh(np.transpose(curve) / (2 * NUDGE))
-        # Between two peaks the top can be flat, but no posterior is wider than its prior.
-        sizes = sizes.clip(self.width.max() ** -2 / 2)
-        return height - np.log(sizes / (2 * np.pi)).sum(axis=1) / 2, peak

@@ -21,7 +21,7 @@ MAX_DECAY = 0.99
 
 # Each parameter's prior, and its value when switched off. `prior` is a standing belief that a cue
 # is worth more than the environment's first, with a value for each of the others. `bias` can't be
-# estimated well, so its two ends are compared as models, unless it is held.
+# estimated well, so each person is at one of its two ends, unless it is held.
 ORDER: dict[str, tuple[Beta, float]] = {
     "sensitivity": (Beta(2, 38, 0, 30), 0),
     "w": (Uniform(0, 1), 0.5),
@@ -82,6 +82,8 @@ def choose_priors(off: Off, given: Mapping[str, Any]) -> dict[str, Continuous | 
         if isinstance(prior, Held):
             held[name] = prior.value
             continue
+        if name == "bias":
+            raise InputError(f"--prior {key}: give a number, 0 for standard or 1 for biased.")
         usual = PARAMETERS[name][0]
         within = usual.upper > 1 or (
             getattr(prior, "lower", -1) >= 0 and getattr(prior, "upper", 2) <= 1

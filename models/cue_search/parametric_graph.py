@@ -27,7 +27,6 @@ class Trials:
 
     sequences: Sequence[xr.Dataset]
     usual_cost: float  # NaN unless costs vary
-    bias: np.ndarray | float = 0.0  # each cell's learning rule
 
     @classmethod
     def of(cls, sequences: Sequence[xr.Dataset]) -> "Trials":
@@ -86,7 +85,6 @@ class Trials:
         return {
             "position": np.nan_to_num(position, nan=len(present) + 1),
             "present": present,
-            "bias": self.bias + np.zeros(len(self.sequences)),
             "events": self.side_by_side(events_of),
             "earliness": self.side_by_side(
                 lambda x: earliness(x["position"].values).swapaxes(0, 1)
@@ -112,7 +110,7 @@ class Trials:
         """The parameters that these data bear on."""
         arrays, found = self.arrays, set[str]()
         if (arrays["position"] == 1).any():
-            found |= {*ORDER} - {"bias"}
+            found |= {*ORDER}
         if (arrays["stopped"] > 0).any():
             found |= {*STOPPING} - {
                 f"stop_{x}" for x in ("evidence", "cost") if not arrays[x].any()
@@ -142,7 +140,7 @@ def _costs(sequence: xr.Dataset) -> np.ndarray:
 
 
 def utility(arrays: Values, values: Values) -> Tensor:
-    counts = counts_before(arrays["events"], arrays["bias"], values["decay"])
+    counts = counts_before(arrays["events"], values["bias"], values["decay"])
     early, trials = arrays["earliness"][:, 0], arrays["earliness"][:, 1, 0, None]
     trace = [sums_before(x, values["habit_decay"]) for x in (early, trials)]
     return parametric.utility(counts, trace, arrays["present"], values)
@@ -185,30 +183,32 @@ def switched(values: Values, on: Tensor) -> dict[str, Tensor]:
 
 
 def pooled_model(trials: Trials, population: Population, held: Mapping[str, float]) -> pm.Model:
+    """A person's class is their `bias`, unless that is held."""
     with pm.Model() as graph:
-        _observe(trials, population.nodes(), held)
+        bias = population.membership() if population.classes > 1 else held.get("bias", 0)
+        _observe(trials, population.nodes(), bias, held)
     return graph
 
 
 def separate_model(
     trials: Trials, priors: Mapping[str, Continuous], held: Mapping[str, float]
 ) -> pm.Model:
-    """Its data `on` switch further parameters off, so that nested variants compile once."""
+    """Its data give the `bias`, and which parameters are `on`, so that variants compile once."""
     with pm.Model() as graph:
         nodes = {name: x.node(name, shape=(len(trials.sequences),)) for name, x in priors.items()}
-        _observe(
-            trials, switched(nodes, pm.Data("on", np.ones(len(nodes)), shape=(len(nodes),))), held
-        )
+        on = pm.Data("on", np.ones(len(nodes)), shape=(len(nodes),))
+        _observe(trials, switched(nodes, on), pm.Data("bias", 0.0), held)
     return graph
 
 
-def _observe(trials: Trials, nodes: Values, held: Mapping[str, float]) -> None:
-    used = {parametric.family(name) for name in nodes}
+def _observe(trials: Trials, nodes: Values, bias: Tensor, held: Mapping[str, float]) -> None:
+    used = {*map(parametric.family, nodes), *(trials.used & {"bias"} - set(held))}
     data = {name: pm.Data(f"{name} data", x, shape=x.shape) for name, x in trials.arrays.items()}
 
-    def logp(position: Tensor, _: Tensor, stacked: Tensor) -> Tensor:
+    def logp(position: Tensor, _: Tensor, stacked: Tensor, bias: Tensor) -> Tensor:
         stacked = pt.specify_shape(stacked, (len(nodes), len(trials.sequences)))
-        values = trials.completed({name: stacked[i] for i, name in enumerate(nodes)}, held)
+        fitted = {name: stacked[i] for i, name in enumerate(nodes)}
+        values = trials.completed(fitted | {"bias": bias}, held)
         given, total = {**data, "position": position}, 0
         if used & set(ORDER):
             total += log_order(given, utility(given, values)).sum(axis=0)
@@ -220,7 +220,8 @@ def _observe(trials: Trials, nodes: Values, held: Mapping[str, float]) -> None:
         "trials",
         data["position"],  # gives the node its shape
         pt.stack(list(nodes.values())),
+        bias + pt.zeros(len(trials.sequences)),
         logp=logp,
-        signature="(trial,cue,cell),(parameter,cell)->(trial,cue,cell)",
+        signature="(trial,cue,cell),(parameter,cell),(cell)->(trial,cue,cell)",
         observed=data["position"],
     )

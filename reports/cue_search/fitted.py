@@ -9,12 +9,14 @@ from matplotlib.figure import Figure
 from cuebandit.inference.cue_search.holdout import HABIT
 from cuebandit.inference.result import Result
 from cuebandit.inference.sampler import UNRELIABLE
+from cuebandit.models.cue_search.learning import BIAS
 from cuebandit.models.cue_search.parametric import FITTED, PARAMETERS, SCALES, family
 from cuebandit.reports import population, style, text
 from cuebandit.reports.content import Block, Plot, Table
 from cuebandit.reports.cue_search import view
 
 LEARNER = {FITTED: "the fitted searcher"}
+CLEAR = 0.9
 MEANINGS = (
     "sensitivity: the pull of what was learned, about 1.2 for the paper's learners. w: the weight "
     "of validity against discriminability. decay: the share of old counts lost each trial. "
@@ -46,12 +48,21 @@ def findings(result: Result) -> Iterator[str]:
 def _rules(result: Result) -> Iterator[str]:
     if "learning_rules" in result.tables:
         rules = result.learning_rules
-        clear, cells = rules["learning"][rules["probability"] > 0.9], len(rules) // 2
+        clear, people = rules["learning"][rules["probability"] > CLEAR], len(rules) // len(BIAS)
         yield (
-            f"Of {text.count(cells, 'sequence')} of trials, the fitted searcher's rule is clearly "
-            f"{text.tally(clear)}."
+            f"Of {text.people(people)}, the fitted searcher's rule of learning is clearly "
+            f"{text.tally(clear)} (a probability over {CLEAR})."
             if len(clear)
-            else "The fitted searcher can't tell standard from biased learning."
+            else "The fitted searcher can't tell standard from biased learning in anyone."
+        )
+
+
+def _own_rule(result: Result) -> Iterator[str]:
+    if "learning_rules" in result.tables:
+        chance = result.learning_rules.set_index("learning")["probability"]["biased"]
+        yield (
+            "In the fitted searcher, the probability that their learning is biased rather than "
+            f"standard is {text.probability(chance)}."
         )
 
 
@@ -120,7 +131,7 @@ def own_findings(result: Result) -> Iterator[str]:
             f"{rows['tau'][FITTED]:.2f}, and repeating the last order {rows['tau'][HABIT]:.2f}."
         )
         yield from _split(result)
-    yield from _rules(result)
+    yield from _own_rule(result)
     if "parameters" in result.tables and not _has_estimates(result):
         yield from population.verdict(result, LEARNER)
 
@@ -231,14 +242,9 @@ def methods(result: Result) -> Iterator[str]:
     )
     if "learning_rules" in result.tables:
         yield (
-            "Standard and biased learning were compared by Laplace's approximation to the marginal "
-            "likelihood, and each sequence was then fitted with the likelier rule."
+            "Each person's learning was standard or biased, with equal prior probability, and was "
+            "sampled together with their parameters."
         )
-        if "pooling" in result.tables and "formulas" in result.run:
-            yield (
-                "For people's own estimates, a share of the draws equal to the other rule's "
-                "probability was moved by the gap between the two rules' posterior modes."
-            )
     yield from population.methods(result, _fits(result))
     if "formulas" in result.run and "pooling" in result.tables:
         scales = (

@@ -8,6 +8,7 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
+from oracles import pooled_by_grid
 from scipy import stats
 from scipy.special import expit, log_expit, logsumexp, softmax
 
@@ -79,6 +80,25 @@ def test_both_samplers_match_brute_force_on_hard_cases(case):
             scores, pareto_k = smoothed(fit.draws[BY_PERSON])
             np.testing.assert_allclose(scores[pareto_k < 0.5], new_person[pareto_k < 0.5], atol=0.2)
             assert (pareto_k < 0.5).mean() >= 0.4
+
+
+def test_people_move_between_classes_whose_peaks_lie_far_apart():
+    """In the second class the rate is p², so p must jump by many standard deviations."""
+    cells = pd.DataFrame({"participant": np.arange(12), "environment": "x"})
+    population = Population("model", Regression.of(cells), {"p": Uniform()}, classes=2)
+    won = np.random.default_rng(1).binomial(500, np.linspace(0.1, 0.9, 12))
+    with pm.Model() as graph:
+        rate = population.nodes()["p"] ** (1.0 + population.membership())
+        pm.Binomial("choice", 500, rate, observed=won)
+    fit = PooledSampler(graph, population).fit(np.random.default_rng(2))
+    free = np.linspace(-10, 10, 1001)
+    likelihood = [stats.binom.pmf(won[:, None], 500, expit(free) ** power) for power in (1, 2)]
+    mean, chances = pooled_by_grid(free, np.array(likelihood), free)
+    error = np.array([az.mcse(x.reshape(4, -1)) for x in fit.draws["free"][0]])
+    assert fit.converged
+    assert (abs(fit.draws["free"][0].mean(axis=1) - mean) < 4.5 * error).all()
+    np.testing.assert_allclose(fit.class_probabilities, chances, atol=4.5 * 0.5 / np.sqrt(2000))
+    assert np.ptp(chances[1]) > 0.4
 
 
 def test_a_model_that_overflows_in_single_precision_is_steered_in_double():

@@ -1,15 +1,16 @@
-from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
 import pytest
+from oracles import pooled_by_grid
 from samples import searched
 from scipy import stats
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, logit
 
 import cuebandit
+from cuebandit.inference.common import quiet
 from cuebandit.inference.cue_search import fitting
 from cuebandit.inference.cue_search.holdout import _with_lapses
 from cuebandit.models.cue_search import decisions
@@ -26,7 +27,7 @@ STOPPING = {"stop": -1.5, "stop_count": 0.4, "stop_evidence": 1.2}
 
 def log_probabilities(sequences, values):
     """Of the orders and of the numbers opened, each (trial, cell)."""
-    trials = replace(Trials.of(sequences), bias=values.get("bias", 0))
+    trials = Trials.of(sequences)
 
     def logs(arrays):
         own = {name: pt.full(len(sequences), np.float64(x)) for name, x in values.items()}
@@ -205,27 +206,43 @@ def test_choices_sum_over_three_strategies_so_that_a_guesser_has_a_high_error():
     assert found[0.45] > found[0.05] + 10
 
 
-def test_allowing_for_both_learning_rules_comes_nearer_to_a_grid_over_them():
+def test_a_pooled_fit_matches_a_grid_over_both_learning_rules():
     values = {"sensitivity": 1.0, "w": 0.8, "stop_count": 0.4}
     people = [Searcher(by_utility, values | {"bias": bias}) for bias in (0, 1) * 4]
-    data = cuebandit.cue_data(simulate_searchers(people, CueDesign({"cities": 6}, trials=12)))
+    data = cuebandit.cue_data(simulate_searchers(people, CueDesign({"cities": 6}, trials=14)))
     off = dict.fromkeys(set(PARAMETERS) - {"w", "bias"}) | {"sensitivity": 1.0}
-    searcher, rules = fitting.with_learning_rules(
-        data, fitting.prepare(data, choose_priors(off, {}))
-    )
+    searcher = fitting.prepare(data, choose_priors(off, {}))
+    tables, _ = fitting.pool(data, searcher, 0, quiet)
 
     def log_likelihood(given):
-        own = searcher.trials.completed({"w": given["w"]}, searcher.held)
+        own = searcher.trials.completed({x: given[x] for x in ("w", "bias")}, searcher.held)
         return graph.log_order(given, graph.utility(given, own)).sum(axis=0)
 
-    w, arrays = (np.arange(50) + 0.5) / 50, searcher.trials.arrays
-    logs = [[run(log_likelihood, arrays | {"w": [x], "bias": [b]}) for x in w] for b in (0, 1)]
-    joint = softmax(np.array(logs), axis=(0, 1))  # (rule, w, person)
-    np.testing.assert_allclose(rules["probability"][1::2], joint[1].sum(axis=0), atol=0.06)
+    free, arrays = np.linspace(-16, 16, 321), searcher.trials.arrays
+    logs = np.array(
+        [
+            [run(log_likelihood, arrays | {"w": [w], "bias": [b]}) for w in expit(free)]
+            for b in (0, 1)
+        ]
+    )
+    mean, chances = pooled_by_grid(free, np.exp(logs).transpose(0, 2, 1), expit(free), scale=2)
+    found, biased = tables["parameters"], tables["learning_rules"].query("learning == 'biased'")
+    assert (abs(found["mean"] - mean) < 4.5 * found["sd"] / np.sqrt(found["ess"])).all()
+    np.testing.assert_allclose(biased["probability"], chances[1], atol=4.5 * 0.5 / np.sqrt(2000))
+    assert list(biased["participant"]) == list(found["participant"])
+    assert chances.min(axis=0).max() > 0.2  # or the likelier rule alone would pass
 
-    rng, likelier = np.random.default_rng(0), joint[arrays["bias"].astype(int), :, range(8)]
-    plain = np.array([rng.choice(w, 20_000, p=x / x.sum()) for x in likelier])
-    mixed = expit(fitting.under_either_rule(searcher, logit(plain)[None], rng)[0])
-    errors = [abs(x.mean(axis=1) - w @ joint.sum(axis=0)) for x in (plain, mixed)]
-    assert searcher.doubt.max() > 0.2
-    assert errors[1].sum() < errors[0].sum()
+
+@pytest.mark.parametrize(
+    ("habit", "given"), [((-0.5, 3), False), ((0.5, 3), True), ((-3, -1), True)]
+)
+def test_habit_decay_is_given_only_where_there_is_a_habit(habit, given):
+    ends = {"habit": habit, "habit_decay": (0.2, 0.6), "w": (0.05, 0.9)}
+    rows = pd.DataFrame([(n, *x) for n, x in ends.items()], columns=["parameter", "lower", "upper"])
+    found = fitting.reportable(rows, choose_priors((), {})).set_index("parameter")["informed"]
+    assert found.to_dict() == {"habit": True, "w": False} | ({"habit_decay": True} if given else {})
+
+
+def test_a_distribution_for_the_learning_rule_is_refused_rather_than_ignored():
+    with pytest.raises(cuebandit.InputError, match="0 for standard or 1 for biased"):
+        cuebandit.cue_search(searched(), priors={"fitted.bias": cuebandit.Uniform()})
