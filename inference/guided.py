@@ -35,7 +35,7 @@ OFFERS, DEGREES_OF_FREEDOM = 3, 4
 CLOSE = 1e-5  # single precision's error, as a share of the log probability
 # This gives steadier step sizes than the usual gamma, which suits windows so short.
 start_step, tune_step, _ = dual_averaging_adaptation(0, gamma=0.2)
-PLACE, WEIGHED = ("shared", "z", "membership"), (BY_PERSON, BY_CLASS)
+PLACE, EVIDENCE = ("shared", "z", "membership"), (BY_PERSON, BY_CLASS)
 
 type Seen = dict[str, np.ndarray]  # (chain, iteration, ...)
 
@@ -165,12 +165,13 @@ class Runs:
         while (done := len(self.parts) * REPORT) < total:
             self.progress((effort.tune + done) / (effort.tune + total))
             self.chains, seen = self.sampler.moved(self.chains, tuning, self.data, REPORT)
-            self.parts.append({name: seen[name] for name in (*PLACE, *WEIGHED, "retried", *STATS)})
+            self.parts.append({name: seen[name] for name in (*PLACE, *EVIDENCE, "retried", *STATS)})
             if seen["diverging"].any() and effort.target_accept < self.last_target:
                 return Trace({}, int(seen["diverging"].sum()), effort)
         seen = {name: np.concatenate([x[name] for x in self.parts], 1) for name in self.parts[0]}
         kept = {name: x[:, effort.kept] for name, x in seen.items()}
-        draws = self.sampler.density.nodes(*map(kept.get, PLACE)) | {x: kept[x] for x in WEIGHED}
+        draws = self.sampler.density.nodes(*(kept[name] for name in PLACE))
+        draws |= {name: kept[name] for name in EVIDENCE}
         divergences, retries = (int(seen[name].sum()) for name in ("diverging", "retried"))
         return Trace(draws, divergences, effort, {n: kept[n] for n in STATS}, retries)
 

@@ -69,7 +69,7 @@ class Pooled:
     def checks(self) -> dict[str, dict[str, np.ndarray]]:
         """R-hat and ESS of every cell's parameters, and of the population's."""
         # A rare class has too few visits for an R-hat, so its odds are checked in their place.
-        unchecked = (Z, ROOT, BY_PERSON, MEMBERSHIP)
+        unchecked = (Z, ROOT, BY_PERSON, MEMBERSHIP, *[BY_CLASS] * (self.population.classes == 1))
         found = {name: x for name, x in self.trace.draws.items() if name not in unchecked}
         if GAME in self.population.frame:  # each cell's first game stands for the rest
             found[FREE] = found[FREE][..., self.population.frame[GAME] == 1]
