@@ -29,6 +29,8 @@ from cuebandit.models.tracing import jit
 
 ROUND, REPORT = 10, 100  # iterations in one compiled call, and between reports of progress
 WINDOWS = (0.05, 0.1, 0.15, 0.25, 0.45, 0.85)  # shares of the tuning after which it is refitted
+# Windows in which only people move. Until they fit, a spread would collapse to 0 and may stick.
+STILL = 2
 HELD = 5  # windows for which people are held in their first classes, so that each gets a guide
 DURATION, MAX_STEPS = 2.0, 128  # of a trajectory: the least on average, and the most
 OFFERS, DEGREES_OF_FREEDOM = 3, 4
@@ -96,11 +98,8 @@ class Guided:
         return [x[0] for x in moved], jax.tree.map(lambda *x: np.stack(x), *(x[1] for x in moved))
 
     def tuned(self, effort: Effort, seed: int, data: Data) -> tuple[list[Chain], Tuning]:
-        density, rng = self.density, np.random.default_rng(seed)
-        count, cells = density.no_nudge.shape
-        slope = np.zeros((density.classes, count, cells))
-        flat, step = Guide(slope[:, None].repeat(count, axis=1), slope), 0.1
-        tuning = Tuning(flat, 0.1 * np.eye(density.size), effort.target_accept, 4, held=True)
+        density, rng, step = self.density, np.random.default_rng(seed), 0.1
+        tuning = _untuned(density, effort.target_accept)
         chains = [
             Chain(
                 density.start + density.jitter * rng.uniform(-1, 1, density.size),
@@ -129,20 +128,30 @@ class Guided:
             step = float(np.exp(np.mean([chain.step.log_step_size_avg for chain in chains])))
             if window < len(WINDOWS):
                 settled = {name: x[:, length // 5 :] for name, x in seen.items()}
-                free, slopes, membership = (
-                    np.vstack(list(settled[x])) for x in ("free", "by_free", "membership")
-                )
-                tuning = Tuning(
-                    fitted_guides(free, slopes, membership[:, density.person], tuning.guides),
-                    fitted_scale(settled["shared"], settled["by_shared"]),
-                    effort.target_accept,
-                    min(2 * tuning.max_steps, MAX_STEPS),  # long ones are wasted until it fits
-                    held=window + 1 < HELD,
-                )
+                tuning = _retuned(density, tuning, settled, window + 1)
         # Chains may hold a spread under opposite signs, which is no distance to cross.
         shared = settled["shared"] - settled["shared"].mean(axis=1, keepdims=True)
         duration = DURATION * slowness(shared, settled["free"])
         return chains, tuning._replace(step_size=step, max_steps=MAX_STEPS, duration=duration)
+
+
+def _untuned(density: Density, target_accept: float) -> Tuning:
+    flat = np.zeros((density.classes, len(density.no_nudge), *density.no_nudge.shape))
+    return Tuning(Guide(flat, flat[:, 0]), 1e-6 * np.eye(density.size), target_accept, 4, True)
+
+
+def _retuned(density: Density, tuning: Tuning, seen: Seen, window: int) -> Tuning:
+    """For this window, from what was `seen` in the last."""
+    free, slopes, membership = (np.vstack(list(seen[x])) for x in ("free", "by_free", "membership"))
+    if window > STILL:
+        tuning = tuning._replace(scale=fitted_scale(seen["shared"], seen["by_shared"]))
+    elif window == STILL:
+        tuning = tuning._replace(scale=0.1 * np.eye(density.size))
+    return tuning._replace(
+        guides=fitted_guides(free, slopes, membership[:, density.person], tuning.guides),
+        max_steps=min(2 * tuning.max_steps, MAX_STEPS),  # long ones are wasted until it fits
+        held=window < HELD,
+    )
 
 
 @dataclass
