@@ -58,7 +58,9 @@ def counts_before(events: Tensor, bias: Tensor, decay: Tensor) -> list[list[Tens
 
 
 def _stacked_counts(events: Tensor, bias: Tensor, decay: Tensor) -> Tensor:
-    return pt.stacklists(counts_before(events, bias, decay))
+    """The same in one pass, which is faster where no slope is needed."""
+    added = counted(pt.moveaxis(events, 0, 2), bias)
+    return pt.moveaxis(sums_before(pt.moveaxis(added, 2, 0), decay), 0, 2)
 
 
 def beliefs(sequence: xr.Dataset, learning: str) -> Values:
