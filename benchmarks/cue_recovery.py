@@ -19,9 +19,10 @@ def cohort(seed: int) -> tuple[dict, pd.DataFrame]:
     found = tables["parameters"]
     truth = frame.groupby(["participant", "environment"]).first()
     true = [truth[f"true_{x.parameter}"][x.participant, x.environment] for x in found.itertuples()]
-    rules = tables["learning_rules"].set_index(["learning", "participant"])["probability"]
-    is_biased = truth["true_bias"].groupby("participant").first() == 1
-    fit["rule named rightly"] = (rules["biased"].gt(0.5) == is_biased).mean()
+    if fit["converged"]:
+        rules = tables["learning_rules"].set_index(["learning", "participant"])["probability"]
+        is_biased = truth["true_bias"].groupby("participant").first() == 1
+        fit["rule named rightly"] = (rules["biased"].gt(0.5) == is_biased).mean()
     return fit, found.assign(true=true, seed=seed)
 
 

@@ -31,7 +31,7 @@ ROUND, REPORT = 10, 100  # iterations in one compiled call, and between reports 
 WINDOWS = (0.05, 0.1, 0.15, 0.25, 0.45, 0.85)  # shares of the tuning after which it is refitted
 # Windows in which only people move. Until they fit, a spread would collapse to 0 and may stick.
 STILL = 2
-HELD = 5  # windows for which people are held in their first classes, so that each gets a guide
+CONFINED = 5  # windows in which people stay in their first classes, so that each gets a guide
 DURATION, MAX_STEPS = 2.0, 128  # of a trajectory: the least on average, and the most
 OFFERS, DEGREES_OF_FREEDOM = 3, 4
 CLOSE = 1e-5  # single precision's error, as a share of the log probability
@@ -55,7 +55,7 @@ class Tuning(NamedTuple):
     scale: Array  # a root of the covariance of `shared`
     target_accept: float
     max_steps: int
-    held: bool = False
+    confined: bool = True
     duration: float = DURATION
     step_size: float = 0.0  # while this is 0, each chain tunes its own
 
@@ -137,7 +137,8 @@ class Guided:
 
 def _untuned(density: Density, target_accept: float) -> Tuning:
     flat = np.zeros((density.classes, len(density.no_nudge), *density.no_nudge.shape))
-    return Tuning(Guide(flat, flat[:, 0]), 1e-6 * np.eye(density.size), target_accept, 4, True)
+    still = 1e-6 * np.eye(density.size)  # on this scale the population hardly moves
+    return Tuning(Guide(flat, flat[:, 0]), still, target_accept, max_steps=4)
 
 
 def _retuned(density: Density, tuning: Tuning, seen: Seen, window: int) -> Tuning:
@@ -150,7 +151,7 @@ def _retuned(density: Density, tuning: Tuning, seen: Seen, window: int) -> Tunin
     return tuning._replace(
         guides=fitted_guides(free, slopes, membership[:, density.person], tuning.guides),
         max_steps=min(2 * tuning.max_steps, MAX_STEPS),  # long ones are wasted until it fits
-        held=window < HELD,
+        confined=window < CONFINED,
     )
 
 
@@ -215,7 +216,7 @@ def _round(
                 _, people = density.logp(chain.shared, given.z(offset), membership, data)
                 return people + given.log_jacobian
 
-            barred = (tuning.held > 0) & (classes != chain.membership)
+            barred = jnp.logical_and(tuning.confined, classes != chain.membership)
             return jnp.where(barred, -jnp.inf, jax.lax.map(logp, (givens, classes)))
 
         offset = _own(chain.membership, jax.vmap(lambda given: given.offset(chain.z))(givens))

@@ -6,7 +6,7 @@ from cuebandit.inference.guide import Guide
 
 BRISK, MAX_SLOWNESS = 0.5, 3  # 1 less the correlation of successive draws; the most to allow for
 CLEAR, FLATTEST = 3, 0.05  # standard errors; the least eigenvalue of a matrix of correlations
-BORROWED, FEW_VISITS = 0.2, 12
+BORROWED, FEW_VISITS = 0.2, 12  # the weight of draws in other classes; too few to refit a guide
 
 
 def fitted_guides(
@@ -18,8 +18,7 @@ def fitted_guides(
     visits, gradient = within.sum(axis=1, keepdims=True), np.nan_to_num(gradient)
     at, slope = ((within * x).sum(axis=1, keepdims=True) / visits.clip(1) for x in (free, gradient))
     x, y = ((own - (within * mean).sum(axis=0)) for own, mean in ((free, at), (gradient, slope)))
-    # Draws in the other classes count a little, since early on there are few.
-    weights = np.where(within, 1, BORROWED)
+    weights = np.where(within, 1, BORROWED)  # early on, a class has too few draws of its own
     precision = np.array([_precision((w * x).T, (w * y).T) for w in weights])
     slope = (precision * at).sum(axis=2) + slope[:, 0]
     return Guide(

@@ -17,10 +17,9 @@ from cuebandit.inference.cue_search.variants import Modes
 from cuebandit.inference.population import HIERARCHICAL, Pooled, PooledSampler
 from cuebandit.inference.population_tables import describe_population
 from cuebandit.inference.sampler import UNRELIABLE
-from cuebandit.inference.tables import cell_coords, stack
+from cuebandit.inference.tables import cell_coords
 from cuebandit.models.cue_search.learning import BIAS
 from cuebandit.models.cue_search.parametric import (
-    ACT_THROUGH,
     FAINT,
     FITTED,
     SCALES,
@@ -88,7 +87,7 @@ def pool(data: CueData, searcher: Searcher, seed: int, progress: Progress) -> Fo
     sampler = PooledSampler(pooled_model(trials, population, searcher.held), population)
     pooled = sampler.fit(generator(seed, FITTED), progress=partial(progress, stage))
     progress(stage, 1)
-    tables, trees = estimates(data, searcher, pooled)
+    tables, trees = estimates(data, trials, pooled)
     pooling = pd.DataFrame([{"model": FITTED, **pooled.convergence}])
     return tables | {"learning_rules": learning_rules(data, pooled), "pooling": pooling}, trees
 
@@ -108,26 +107,35 @@ def learning_rules(data: CueData, pooled: Pooled) -> pd.DataFrame:
     return table.assign(probability=pooled.class_probabilities.T.ravel())
 
 
-def estimates(data: CueData, searcher: Searcher, pooled: Pooled) -> Found:
-    """A cue's prior is left out wherever that cue is not."""
-    priors, has = pooled.population.priors, searcher.trials.cells_with
-    names, free = list(priors), pooled.draws[FREE]
-    method = HIERARCHICAL if pooled.converged else UNRELIABLE
-    draws, parts = np.full(free.shape, np.nan, np.float32), []
-    for cell in range(len(data.cells)):
-        each = zip(names, free[:, cell], strict=True)
-        own = {n: priors[n].from_free(x) for n, x in each if n not in has or has[n][cell]}
-        draws[[names.index(name) for name in own], cell] = list(own.values())
-        rows = (
-            {"parameter": name, **summarise_draws(x)}
-            | {key: own[names.index(name), cell] for key, own in pooled.checks[FREE].items()}
-            for name, x in own.items()
-        )
-        parts.append(reportable(pd.DataFrame(rows), priors).assign(method=method))
-    tables, overall = describe_population(pooled, data.cells.drop(columns="participant"), has)
-    tables["parameters"] = stack(data.cells, parts).astype(dict.fromkeys(data.cells, str))
-    for table in tables.values():
-        table.insert(list(table).index("parameter") if len(table) else 0, "model", FITTED)
+def cell_estimates(trials: Trials, pooled: Pooled) -> tuple[pd.DataFrame, np.ndarray]:
+    """Rows by cell, and draws (parameter, cell, draw), wherever a cell's trials bear on them."""
+    priors, free = pooled.population.priors, pooled.draws[FREE]
+    draws, rows = np.full(free.shape, np.nan, np.float32), []
+    for i, (name, prior) in enumerate(priors.items()):
+        for cell in np.flatnonzero(trials.bearing_on(name)):
+            draws[i, cell] = own = prior.from_free(free[i, cell])
+            row = summarise_draws(own) | {key: x[i, cell] for key, x in pooled.checks[FREE].items()}
+            informed = is_informed(prior.quantile, row["lower"], row["upper"])
+            rows.append({"cell": cell, "parameter": name, **row, "informed": informed})
+    table = pd.DataFrame(rows).set_index("cell").sort_index(kind="stable")
+    return reportable(table).assign(method=HIERARCHICAL if pooled.converged else UNRELIABLE), draws
+
+
+def reportable(rows: pd.DataFrame) -> pd.DataFrame:
+    """Where a cell may have no habit, its decay is left out: it would only echo other people's."""
+    maybe_none = rows.query("parameter == 'habit' and lower <= 0 <= upper").index
+    return rows[(rows["parameter"] != "habit_decay") | ~rows.index.isin(maybe_none)]
+
+
+def estimates(data: CueData, trials: Trials, pooled: Pooled) -> Found:
+    (rows, draws), names = cell_estimates(trials, pooled), pooled.population.names
+    conditions, reported = data.cells.drop(columns="participant"), set(rows["parameter"])
+    tables, overall = describe_population(pooled, conditions, trials.cells_with)
+    tables["parameters"] = data.cells.astype(str).join(rows, how="right")
+    for name, table in tables.items():  # what is given for nobody isn't given for the population
+        kept = table.filter(["parameter", "other"]).isin(reported).all(axis=1)
+        tables[name] = table[kept].reset_index(drop=True)
+        tables[name].insert(list(table).index("parameter"), "model", FITTED)
 
     by_chain = draws.reshape(*draws.shape[:2], CHAINS, -1).transpose(0, 2, 3, 1)
     cells = xr.Dataset(
@@ -139,17 +147,6 @@ def estimates(data: CueData, searcher: Searcher, pooled: Pooled) -> Found:
         for name, x in ((FITTED, cells), (f"{FITTED}-population", overall))
     }
     return tables, trees
-
-
-def reportable(rows: pd.DataFrame, priors: Mapping[str, Continuous]) -> pd.DataFrame:
-    """One cell's estimates, marked if they are hardly more than the prior. Where there may be no
-    habit, its decay is left out: it would only echo other people's."""
-    informed = [
-        is_informed(priors[x.parameter].quantile, x.lower, x.upper) for x in rows.itertuples()
-    ]
-    doubted = rows["parameter"][(rows["lower"] <= 0) & (rows["upper"] >= 0)]
-    idle = [name for weight in doubted for name in ACT_THROUGH.get(weight, ())]
-    return rows.assign(informed=informed)[~rows["parameter"].isin(idle)]
 
 
 def _by_cue(draws: xr.Dataset) -> xr.Dataset:

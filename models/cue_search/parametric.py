@@ -105,7 +105,7 @@ def free_priors(
                 [f"prior[{c}]" for c in cues] if name == "prior" else [name], prior
             )
     if not found:
-        raise InputError("Every parameter is switched off. Leave one to fit.")
+        raise InputError("Nothing is left to estimate. Leave a parameter other than bias to fit.")
     return found
 
 

@@ -118,6 +118,11 @@ class Trials:
             found -= {"stop_count"} if len(arrays["present"]) == 2 else set()
         return found | ({"error"} if arrays["agreed"].any() else set())
 
+    def bearing_on(self, name: str) -> np.ndarray:
+        """Whether each cell has any trial that bears on a parameter."""
+        trials = self.arrays["agreed"] if name == "error" else self.arrays["position"] == 1
+        return trials.any(axis=(0, 1)) & self.cells_with.get(name, True)
+
     def completed(self, fitted: Values, held: Mapping[str, float]) -> dict[str, Tensor]:
         """Every parameter, with `prior` as (cue, cell)."""
         values = {

@@ -24,8 +24,8 @@ MEANINGS = (
     "habit decay: how fast those are forgotten. stop: the log odds of stopping after one cue that "
     "did not differ. stop count, stop evidence and stop cost add to that for each further cue, "
     "each unit of evidence and dearer cues. error: the rate of choosing against one's strategy. "
-    "Near zero sensitivity, w and decay have no effect. Habit decay is not given where habit may "
-    "be 0."
+    "Near zero sensitivity, w and decay have no effect. Habit decay is not given for a person "
+    "whose habit may be 0."
 )
 SCORING = (
     "Parameters are from first halves; second halves are predicted a trial ahead. Tau is of one "
@@ -234,19 +234,21 @@ def methods(result: Result) -> Iterator[str]:
     if "priors" not in result.run:
         return
     priors = text.priors(result.run["priors"])
-    held = ", ".join(f"{name} = {x:g}" for name, x in result.run["options"]["held"].items())
+    fixed = result.run["options"]["held"]
+    held = ", ".join(f"{name} = {x:g}" for name, x in fixed.items())
+    today = "formulas" in result.run  # the first release fitted it differently
     yield (
         "We also fitted a searcher that opens cues by the Plackett–Luce rule, with utilities from "
         "learned beliefs, standing preferences and habit, stops by a logistic rule, and decides by "
         f"one of the strategies, as far as the data hold these ({priors}{held and f'; {held}'})."
     )
-    if "learning_rules" in result.tables:
+    if today and {"pooling", "tau"} <= set(result.tables) and "bias" not in fixed:
         yield (
             "Each person's learning was standard or biased, with equal prior probability, and was "
             "sampled together with their parameters."
         )
     yield from population.methods(result, _fits(result))
-    if "formulas" in result.run and "pooling" in result.tables:
+    if today and "pooling" in result.tables:
         scales = (
             f"{scale:g} for {text.listed(name for name in SCALES if SCALES[name] == scale)}"
             for scale in dict.fromkeys(SCALES.values())
@@ -254,9 +256,9 @@ def methods(result: Result) -> Iterator[str]:
         yield f"In place of 1, the scales were {', and '.join(scales)}."
     if "holdout" in result.tables:
         yield (
-            "It and its nested variants were fitted to the first half of each sequence and scored "
-            "on the second, one trial ahead"
-            + (", at each person's own posterior mode" if "formulas" in result.run else "")
+            "The searcher and its nested variants were fitted to the first half of each sequence "
+            "and scored on the second, one trial ahead"
+            + (", each sequence at its own most probable parameters and rule" if today else "")
             + ". For log probabilities, the baselines were given a rate of random searches, "
             "learned from the first half."
         )

@@ -233,14 +233,28 @@ def test_a_pooled_fit_matches_a_grid_over_both_learning_rules():
     assert chances.min(axis=0).max() > 0.2  # or the likelier rule alone would pass
 
 
-@pytest.mark.parametrize(
-    ("habit", "given"), [((-0.5, 3), False), ((0.5, 3), True), ((-3, -1), True)]
-)
-def test_habit_decay_is_given_only_where_there_is_a_habit(habit, given):
-    ends = {"habit": habit, "habit_decay": (0.2, 0.6), "w": (0.05, 0.9)}
-    rows = pd.DataFrame([(n, *x) for n, x in ends.items()], columns=["parameter", "lower", "upper"])
-    found = fitting.reportable(rows, choose_priors((), {})).set_index("parameter")["informed"]
-    assert found.to_dict() == {"habit": True, "w": False} | ({"habit_decay": True} if given else {})
+def test_habit_decay_is_given_only_where_there_is_a_habit():
+    ends = [(-0.5, 3), (-1, 1), (0.5, 3), (-3, -1)]
+    habits = pd.DataFrame(ends, columns=["lower", "upper"]).assign(parameter="habit")
+    others = [habits.assign(parameter=name, lower=0.2, upper=0.6) for name in ("habit_decay", "w")]
+    found = fitting.reportable(pd.concat([habits, *others])).groupby("parameter").groups
+    assert list(found["habit_decay"]) == [2, 3]
+    assert len(found["habit"]) == len(found["w"]) == 4
+
+
+def test_nothing_is_estimated_that_a_persons_trials_cannot_show():
+    """The first never searches, and nobody searches enough to show a habit."""
+    frame = searched(people=3, trials=5)
+    frame.loc[frame["participant"] == "simulated-1", "position"] = np.nan
+    off = dict.fromkeys(set(PARAMETERS) - {"habit", "habit_decay", "error"})
+    priors = choose_priors(off, {"fitted.habit": cuebandit.Uniform(-0.1, 0.1)})
+    data = cuebandit.cue_data(frame)
+    tables, _ = fitting.pool(data, fitting.prepare(data, priors), 0, quiet)
+    found = tables["parameters"].set_index(["parameter", "participant"])["informed"]
+    assert list(found["error"].index) == ["simulated-1", "simulated-2", "simulated-3"]
+    assert found["habit"].to_dict() == {"simulated-2": False, "simulated-3": False}
+    for name in ("parameters", "population", "correlations"):
+        assert "habit_decay" not in tables[name].to_csv()
 
 
 def test_a_distribution_for_the_learning_rule_is_refused_rather_than_ignored():
