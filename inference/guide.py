@@ -98,10 +98,8 @@ class Density:
             for single in (False, True)
         }
         seen = graph.replace_rvs_by_values([graph[name] for name in (CENTRE, ROOT, *self.names)])
-        self._population, self._nodes = (
-            compiled([shared], seen[:2]),
-            compiled([shared, z, membership], seen[2:]),
-        )
+        self._population = compiled([shared], seen[:2])
+        self._nodes = jax.jit(jax.vmap(jax.vmap(compiled([shared, z, membership], seen[2:]))))
 
     def arrays(self, changed: Mapping[str, np.ndarray]) -> Data:
         """The graph's data, with these in place of its own."""
@@ -131,7 +129,7 @@ class Density:
         self, shared: np.ndarray, z: np.ndarray, membership: np.ndarray
     ) -> dict[str, np.ndarray]:
         """At draws (chain, draw, ...)."""
-        found = jax.jit(jax.vmap(jax.vmap(self._nodes)))(shared, z.astype(float), membership)
+        found = self._nodes(shared, z.astype(float), membership)
         return dict(zip(self.names, map(np.asarray, found), strict=True))
 
     def by_person(self, values: Array) -> Array:

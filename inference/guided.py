@@ -10,7 +10,6 @@ class. So a person who changes class lands where that class's parameters fit the
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from math import lgamma
 from typing import Any, NamedTuple
 
 import jax
@@ -22,6 +21,7 @@ from cuebandit.datasets.errors import InputError
 from cuebandit.inference import trajectory
 from cuebandit.inference.common import CHAINS
 from cuebandit.inference.guide import Array, Data, Density, Given, Guide
+from cuebandit.inference.offers import offered_afresh
 from cuebandit.inference.parallel import in_threads
 from cuebandit.inference.sampler import BY_CLASS, BY_PERSON, STATS, Effort, Trace
 from cuebandit.inference.tuning import fitted_guides, fitted_scale, slowness
@@ -33,7 +33,6 @@ WINDOWS = (0.05, 0.1, 0.15, 0.25, 0.45, 0.85)  # shares of the tuning after whic
 STILL = 2
 CONFINED = 5  # windows in which people stay in their first classes, so that each gets a guide
 DURATION, MAX_STEPS = 2.0, 128  # of a trajectory: the least on average, and the most
-OFFERS, DEGREES_OF_FREEDOM = 3, 4
 CLOSE = 1e-5  # single precision's error, as a share of the log probability
 # This gives steadier step sizes than the usual gamma, which suits windows so short.
 start_step, tune_step, _ = dual_averaging_adaptation(0, gamma=0.2)
@@ -220,7 +219,9 @@ def _round(
             return jnp.where(barred, -jnp.inf, jax.lax.map(logp, (givens, classes)))
 
         offset = _own(chain.membership, jax.vmap(lambda given: given.offset(chain.z))(givens))
-        offset, membership, evidence = _offered_afresh(for_people, offset, by_class)
+        offset, membership, evidence = offered_afresh(
+            for_people, offset, chain.membership, by_class
+        )
         guide = Guide(*(_own(membership[density.person], x) for x in tuning.guides))
         precision = _own(membership[:, None, None], precisions)
 
@@ -272,25 +273,3 @@ def _round(
 def _own(membership: Array, by_class: Array) -> Array:
     """From the first axis, each element's own class."""
     return jax.lax.select_n(jnp.broadcast_to(membership, by_class.shape[1:]), *by_class)
-
-
-def _offered_afresh(
-    key: Array, offset: Array, logp: Callable[[Array], Array]
-) -> tuple[Array, Array, Array]:
-    """Each person's pick of a class and, by importance weight, among their offset and some from a
-    Student t. That leaves the posterior unchanged (Andrieu et al. 2010). The mean weight estimates
-    the probability of the person's data given the population, and its reciprocal is unbiased. Its
-    log is returned by class."""
-    for_offers, for_picks = jax.random.split(key)
-    size, people = offset.shape
-    noise = jax.random.normal(for_offers, (OFFERS, size + DEGREES_OF_FREEDOM, people))
-    offers = noise[:, :size] * jax.lax.rsqrt(jnp.square(noise[:, size:]).mean(1, keepdims=True))
-    candidates, power = jnp.concatenate([offset[None], offers]), (size + DEGREES_OF_FREEDOM) / 2
-    peak = lgamma(power) - lgamma(power - size / 2) - size / 2 * np.log(np.pi * DEGREES_OF_FREEDOM)
-    student = peak - power * jnp.log1p(jnp.square(candidates).sum(axis=1) / DEGREES_OF_FREEDOM)
-    weights = jax.lax.map(logp, candidates) - student[:, None]
-    weights = jnp.where(jnp.isnan(weights), -jnp.inf, weights)
-    pick = jax.random.categorical(for_picks, weights.reshape(-1, people), axis=0)
-    picked, membership = jnp.divmod(pick, weights.shape[1])
-    mean = jax.nn.logsumexp(weights, axis=0) - np.log(len(candidates))
-    return jnp.take_along_axis(candidates, picked[None, None], 0)[0], membership, mean

@@ -166,6 +166,8 @@ def cue_search(
     by: o.By = None,
 ) -> None:
     """Score 16 learners of search orders beside habit, and classify how people decide."""
+    if fit:
+        _call_up_helper("cuebandit.inference.cue_search.analysis")
     from cuebandit import search
     from cuebandit.cli.running import default_folder, run
     from cuebandit.data import cue_data
