@@ -134,7 +134,7 @@ def kernel(folder: Path) -> None:
 
 
 def recovery(folder: Path) -> None:
-    # The method was worked out on cohorts 0 to 15, which would flatter it.
+    # The model was worked out on cohorts 0 to 15, which would flatter it.
     fits, found = zip(*map(cue_recovery.cohort, range(16, 24)), strict=True)
     show("The fitted learner on simulated cohorts in the paper's design", list(fits))
     show("Posterior means and 95% intervals", cue_recovery.summarise(pd.concat(found)))

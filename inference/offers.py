@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from math import lgamma
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.nn import logsumexp
 
-type Array = Any
+from cuebandit.inference.guide import Array
 
 OFFERS, LEAST_FREEDOM = 3, 4
 

@@ -19,13 +19,7 @@ from cuebandit.inference.population_tables import describe_population
 from cuebandit.inference.sampler import UNRELIABLE
 from cuebandit.inference.tables import cell_coords
 from cuebandit.models.cue_search.learning import BIAS
-from cuebandit.models.cue_search.parametric import (
-    FAINT,
-    FITTED,
-    SCALES,
-    family,
-    free_priors,
-)
+from cuebandit.models.cue_search.parametric import FAINT, FITTED, SCALES, family, free_priors
 from cuebandit.models.cue_search.parametric_graph import Trials, pooled_model
 from cuebandit.models.pooling import FREE, Population
 from cuebandit.models.priors import Continuous, Held
@@ -56,7 +50,7 @@ def prepare(data: CueData, priors: Priors) -> Searcher:
     places = data.cells["environment"]
     once = [name for name, cells in trials.cells_with.items() if places[cells].nunique() == 1]
     faint = [name for name in FAINT if name in free]
-    rules = len(BIAS) if "bias" in trials.used - set(held(priors)) else 1
+    rules = len(BIAS) if trials.has_free_rule(held(priors)) else 1
     population = Population(FITTED, data.regression, free, {}, SCALES, once, faint, rules)
     return Searcher(trials, population, held(priors))
 
@@ -109,15 +103,17 @@ def learning_rules(data: CueData, pooled: Pooled) -> pd.DataFrame:
 
 def cell_estimates(trials: Trials, pooled: Pooled) -> tuple[pd.DataFrame, np.ndarray]:
     """Rows by cell, and draws (parameter, cell, draw), wherever a cell's trials bear on them."""
-    priors, free = pooled.population.priors, pooled.draws[FREE]
-    draws, rows = np.full(free.shape, np.nan, np.float32), []
-    for i, (name, prior) in enumerate(priors.items()):
-        for cell in np.flatnonzero(trials.bearing_on(name)):
-            draws[i, cell] = own = prior.from_free(free[i, cell])
-            row = summarise_draws(own) | {key: x[i, cell] for key, x in pooled.checks[FREE].items()}
-            informed = is_informed(prior.quantile, row["lower"], row["upper"])
-            rows.append({"cell": cell, "parameter": name, **row, "informed": informed})
-    table = pd.DataFrame(rows).set_index("cell").sort_index(kind="stable")
+    values, parts = pooled.of_cells(np.arange(len(trials.sequences))), []
+    draws = np.full(pooled.draws[FREE].shape, np.nan, np.float32)
+    for i, (name, prior) in enumerate(pooled.population.priors.items()):
+        if not len(cells := np.flatnonzero(trials.bearing_on(name))):
+            continue
+        draws[i, cells] = own = values[name][cells]
+        rows = pd.DataFrame([{"parameter": name, **summarise_draws(x)} for x in own], cells)
+        checks = {key: x[i, cells] for key, x in pooled.checks[FREE].items()}
+        informed = is_informed(prior.quantile, rows["lower"], rows["upper"])
+        parts.append(rows.assign(**checks, informed=informed))
+    table = pd.concat(parts).sort_index(kind="stable")
     return reportable(table).assign(method=HIERARCHICAL if pooled.converged else UNRELIABLE), draws
 
 

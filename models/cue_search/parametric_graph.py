@@ -118,6 +118,9 @@ class Trials:
             found -= {"stop_count"} if len(arrays["present"]) == 2 else set()
         return found | ({"error"} if arrays["agreed"].any() else set())
 
+    def has_free_rule(self, held: Mapping[str, float]) -> bool:
+        return "bias" in self.used and "bias" not in held
+
     def bearing_on(self, name: str) -> np.ndarray:
         """Whether each cell has any trial that bears on a parameter."""
         trials = self.arrays["agreed"] if name == "error" else self.arrays["position"] == 1
@@ -207,7 +210,7 @@ def separate_model(
 
 
 def _observe(trials: Trials, nodes: Values, bias: Tensor, held: Mapping[str, float]) -> None:
-    used = {*map(parametric.family, nodes), *(trials.used & {"bias"} - set(held))}
+    used = {parametric.family(name) for name in nodes}
     data = {name: pm.Data(f"{name} data", x, shape=x.shape) for name, x in trials.arrays.items()}
 
     def logp(position: Tensor, _: Tensor, stacked: Tensor, bias: Tensor) -> Tensor:
@@ -215,7 +218,7 @@ def _observe(trials: Trials, nodes: Values, bias: Tensor, held: Mapping[str, flo
         fitted = {name: stacked[i] for i, name in enumerate(nodes)}
         values = trials.completed(fitted | {"bias": bias}, held)
         given, total = {**data, "position": position}, 0
-        if used & set(ORDER):
+        if used & set(ORDER) or trials.has_free_rule(held):
             total += log_order(given, utility(given, values)).sum(axis=0)
         if used & set(STOPPING):
             total += log_opened(given, values).sum(axis=0)
